@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace at {
+class Tensor;
+}
+
+namespace tarjuma {
+
+// The ranks of a job. All ranks must make the same calls in the same order.
+//
+// Tensors are summed asynchronously, on whatever device they are. Control messages are small, live
+// on the host, and have arrived when the call returns.
+class Communicator {
+ public:
+  Communicator() = default;
+  virtual ~Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+  // Among the ranks on this node.
+  virtual int local_rank() const = 0;
+  virtual int local_size() const = 0;
+  bool is_first() const { return rank() == 0; }
+
+  // Sums a contiguous float tensor in place. It must be left alone until `finish_sums`.
+  virtual void start_sum(const at::Tensor& tensor) = 0;
+  // Lets the sums advance, without waiting. This call alone need not match on other ranks.
+  virtual void poll() = 0;
+  virtual void finish_sums() = 0;
+
+  virtual void sum(std::span<double> values) = 0;
+  // Rank 0's text. The others sleep while they wait, so rank 0 may take long.
+  virtual std::string broadcast(std::string text) = 0;
+  // The values of all ranks on this node, end to end. All must give the same number.
+  virtual std::vector<char> gather_on_node(std::span<const char> values) = 0;
+
+  // Ends every rank of the job.
+  [[noreturn]] virtual void abort(int exit_code) = 0;
+};
+
+std::unique_ptr<Communicator> single_process();
+// Initialises MPI, which takes a second or so, and can be done once in a process.
+std::unique_ptr<Communicator> mpi_ranks();
+
+}  // namespace tarjuma

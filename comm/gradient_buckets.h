@@ -1,0 +1,34 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+
+#include "comm/communicator.h"
+
+namespace tarjuma {
+
+// Sums a flat gradient buffer over the ranks, from its end, as the backward pass completes it.
+//
+// The buckets are fixed ranges, sent in a fixed order. Ranks therefore agree even if one had no
+// examples, or if an objective left some parameters untouched.
+class GradientBuckets {
+ public:
+  static constexpr int64_t kDefaultLength = int64_t{1} << 20;
+
+  GradientBuckets(Communicator& communicator, at::Tensor gradients,
+                  int64_t bucket_length = kDefaultLength);
+
+  // The gradients from `offset` to the end are final for this update.
+  void send_from(int64_t offset);
+  // Sends the rest, waits for all sums, and is then ready for the next update.
+  void finish();
+
+ private:
+  Communicator& communicator_;
+  at::Tensor gradients_;
+  int64_t bucket_length_;
+  int64_t unsent_;
+};
+
+}  // namespace tarjuma

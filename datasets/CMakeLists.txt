@@ -1,0 +1,29 @@
+add_library(tarjuma_datasets
+  prepare/convert.cpp
+  prepare/fingerprint.cpp
+  prepare/held_out.cpp
+  prepare/line_filter.cpp
+  prepare/prepare.cpp
+  prepare/survey.cpp
+  sampling/batch.cpp
+  sampling/example_order.cpp
+  sampling/loader.cpp
+  sampling/masking.cpp
+  sampling/sampler.cpp
+  sampling/source.cpp
+  shards/indexing.cpp
+  shards/manifest.cpp
+  shards/prepared_data.cpp
+  shards/shard_cache.cpp
+  shards/shard_file.cpp
+  text/cleaning.cpp
+  text/line_reader.cpp
+  text/unicode.cpp
+  vocabulary/bpe.cpp
+  vocabulary/learning.cpp
+  vocabulary/normalisation.cpp
+  vocabulary/vocabulary.cpp)
+target_link_libraries(tarjuma_datasets
+  PUBLIC tarjuma_support
+  PRIVATE HighFive::HighFive ICU::uc ICU::i18n LibArchive::LibArchive PkgConfig::re2
+          PkgConfig::sentencepiece)

@@ -1,0 +1,39 @@
+#include "datasets/prepare/line_filter.h"
+
+#include <array>
+
+#include "datasets/text/cleaning.h"
+#include "datasets/text/unicode.h"
+
+namespace tarjuma {
+namespace {
+
+bool is_empty(std::string_view line) {
+  for (size_t offset = 0; offset < line.size();) {
+    if (!is_blank(next_code_point(line, offset))) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string name_of(Verdict verdict) {
+  constexpr std::array kNames{"kept",           "cleaned",                "with broken bytes", "empty",
+                              "wholly foreign", "in a valid or test set", "too long"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+Verdict LineFilter::apply(const CorpusOptions& corpus, size_t side, std::string& line) const {
+  const std::string& language = corpus.languages[side];
+  if (!is_text(line)) return Verdict::broken;
+  if (is_empty(line)) return Verdict::empty;
+  if (!corpus.clean || corpus.languages.size() > 1 || latin_script_languages.contains(language)) {
+    return held_out.contains(language, line) ? Verdict::held_out : Verdict::kept;
+  }
+  const bool changed = remove_foreign_text(line);
+  if (changed && !has_letters(line)) return Verdict::foreign;
+  if (held_out.contains_cleaned(language, line)) return Verdict::held_out;
+  return changed ? Verdict::cleaned : Verdict::kept;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,171 @@
+#include "datasets/prepare/survey.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "datasets/text/cleaning.h"
+#include "datasets/text/line_reader.h"
+#include "datasets/text/unicode.h"
+#include "support/error.h"
+#include "support/random.h"
+
+namespace tarjuma {
+namespace {
+
+constexpr size_t kLongestPassage = 4096;
+constexpr int64_t kPassageOverhead = 64;  // So that very short lines cannot exceed the capacity.
+
+int64_t cost_of(std::string_view passage) { return std::ssize(passage) + kPassageOverhead; }
+
+// The start of `text`, cut at a space if there is one, and never inside a character.
+std::string_view first_passage(std::string_view text) {
+  if (text.size() <= kLongestPassage) return text;
+  size_t end = text.rfind(' ', kLongestPassage);
+  if (end == std::string_view::npos || end == 0) {
+    for (end = 0; end < kLongestPassage;) next_code_point(text, end);
+  }
+  return text.substr(0, end);
+}
+
+// Tells a few damaged lines from a file in another encoding.
+class EncodingCheck {
+ public:
+  explicit EncodingCheck(const std::filesystem::path& path) : path_(path) {}
+
+  bool accepts(std::string_view line) {
+    ++lines_;
+    if (is_text(line)) return true;
+    if (broken_++ == 0) first_broken_ = lines_;
+    // There is no need to read all of a large file to see that it is wrong.
+    if (broken_ >= 10'000 && broken_ > lines_ / 2) finish();
+    return false;
+  }
+
+  void finish() const {
+    const int64_t few = std::max(lines_ / 100, std::min<int64_t>(10, lines_ / 4));
+    if (broken_ <= few) return;
+    throw InputError("{}:{}: is not UTF-8, like {} of the {} lines read. The file has another "
+                     "encoding: save it as UTF-8, or convert it with iconv",
+                     path_.string(), first_broken_, broken_, lines_);
+  }
+
+ private:
+  const std::filesystem::path& path_;
+  int64_t lines_ = 0;
+  int64_t broken_ = 0;
+  int64_t first_broken_ = 0;
+};
+
+// Lines by corpus, part and side.
+using LineTable = std::vector<std::vector<std::array<int64_t, 2>>>;
+
+void survey_language(const PrepareOptions& options, const std::string& language, TextSample& sample,
+                     LineTable& lines) {
+  uint64_t place = 0;
+  for (size_t index = 0; index < options.corpora.size(); ++index) {
+    const CorpusOptions& corpus = options.corpora[index];
+    const auto side =
+        static_cast<size_t>(std::ranges::find(corpus.languages, language) - corpus.languages.begin());
+    if (side == corpus.languages.size()) continue;
+    for (size_t part = 0; part < corpus.parts.size(); ++part) {
+      LineReader reader(corpus.parts[part][side]);
+      EncodingCheck encoding(corpus.parts[part][side]);
+      for (std::string line; reader.append_line(line); line.clear()) {
+        if (corpus.role != Role::train || !encoding.accepts(line)) continue;
+        // So that the sample is the same however an editor saved the file.
+        if (line.ends_with('\r')) line.pop_back();
+        if (line.starts_with("\uFEFF")) line.erase(0, 3);
+        if (!line.empty()) sample.offer(line, place++, corpus, side);
+      }
+      encoding.finish();
+      lines[index][part][side] = reader.lines_read();
+    }
+  }
+}
+
+}  // namespace
+
+void TextSample::offer(std::string_view line, uint64_t place, const CorpusOptions& corpus,
+                       size_t side) {
+  for (uint64_t number = 0; !line.empty(); ++number) {
+    const std::string_view passage = first_passage(line);
+    line.remove_prefix(passage.size());
+    offered_bytes_ += cost_of(passage);
+    const uint64_t priority = Key(place).with(number).bits();
+    if (priority >= threshold_) continue;
+    heap_.push_back({priority, std::string(passage), &corpus, side});
+    std::push_heap(heap_.begin(), heap_.end());
+    held_bytes_ += cost_of(passage);
+    while (held_bytes_ > capacity_ && heap_.size() > 1) {
+      threshold_ = heap_.front().priority;
+      held_bytes_ -= cost_of(heap_.front().text);
+      std::pop_heap(heap_.begin(), heap_.end());
+      heap_.pop_back();
+    }
+  }
+}
+
+bool TextSample::is_latin_script() const {
+  constexpr size_t kEnoughPassages = 10'000;
+  LetterCounts letters;
+  const size_t stride = heap_.size() / kEnoughPassages + 1;
+  for (size_t i = 0; i < heap_.size(); i += stride) letters.add(heap_[i].text);
+  return letters.latin > letters.other;
+}
+
+LanguageSample TextSample::count_words(const LineFilter& filter) const {
+  LanguageSample sample;
+  for (const Passage& passage : heap_) {
+    std::string text = passage.text;
+    if (is_dropped(filter.apply(*passage.corpus, passage.side, text))) continue;
+    for_each_word(text, [&](std::string_view word) {
+      ++sample.words[std::string(word)];
+      ++sample.corpus_words;
+    });
+  }
+  if (held_bytes_ > 0) {
+    sample.corpus_words *= static_cast<double>(offered_bytes_) / static_cast<double>(held_bytes_);
+  }
+  return sample;
+}
+
+Survey survey_text(const PrepareOptions& options, int threads) {
+  std::set<std::string> all_languages;
+  LineTable lines;
+  for (const CorpusOptions& corpus : options.corpora) {
+    all_languages.insert(corpus.languages.begin(), corpus.languages.end());
+    lines.emplace_back(corpus.parts.size());
+  }
+  const std::vector languages(all_languages.begin(), all_languages.end());
+  Survey survey;
+  for (const std::string& language : languages) {
+    survey.samples.emplace(language, options.vocabulary.sample_bytes / std::ssize(languages));
+  }
+
+  std::atomic<size_t> next = 0;
+  std::vector<std::future<void>> workers(std::min<size_t>(threads, languages.size()));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (size_t i = next++; i < languages.size(); i = next++) {
+        survey_language(options, languages[i], survey.samples.at(languages[i]), lines);
+      }
+    });
+  }
+  for (std::future<void>& worker : workers) worker.get();
+
+  for (size_t index = 0; index < options.corpora.size(); ++index) {
+    for (size_t part = 0; part < lines[index].size(); ++part) {
+      const AlignedFiles& files = options.corpora[index].parts[part];
+      const auto [first, second] = lines[index][part];
+      if (files.size() == 2 && first != second) {
+        throw InputError("{} has {} lines and {} has {}. Parallel files need one line for each pair",
+                         files[0].string(), first, files[1].string(), second);
+      }
+      survey.lines += first;
+    }
+  }
+  return survey;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,40 @@
+#include "datasets/shards/shard_cache.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace tarjuma {
+
+void ShardCache::append(const Shard& shard, size_t side, Array array, int64_t begin, int64_t end,
+                        std::vector<int32_t>& values) {
+  while (begin < end) {
+    const int64_t number = begin / kChunkLength;
+    const std::vector<int32_t>& chunk = chunks_.get({&shard, side, array, number}, [&] {
+      ++chunks_read_;
+      return open(shard).read_chunk(side, array, number);
+    });
+    const int64_t count = std::min(end, (number + 1) * kChunkLength) - begin;
+    const auto first = chunk.begin() + begin % kChunkLength;
+    values.insert(values.end(), first, first + count);
+    begin += count;
+  }
+}
+
+const ShardReader& ShardCache::open(const Shard& shard) {
+  return *files_.get(&shard, [&] {
+    const std::filesystem::path path = data_->folder / shard.file;
+    auto reader = std::make_unique<ShardReader>(path, data_->vocabulary.hash());
+    bool matches = reader->languages().size() == shard.tokens.size();
+    for (size_t side = 0; matches && side < shard.tokens.size(); ++side) {
+      matches = reader->length(side, Array::tokens) == shard.tokens[side] &&
+                reader->length(side, Array::offsets) == shard.sentences + 1;
+    }
+    if (!matches) {
+      throw InputError("{}: has changed since this run started. Restore it", path.string());
+    }
+    return reader;
+  });
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,65 @@
+#include "datasets/text/line_reader.h"
+
+#include <archive.h>
+
+#include "support/error.h"
+#include "support/files.h"
+
+namespace tarjuma {
+
+LineReader::LineReader(fs::path path)
+    : path_(std::move(path)), archive_(archive_read_new(), archive_read_free) {
+  constexpr size_t kBlockBytes = size_t{256} << 10;
+  open_file(path_);  // Its message for a missing file is better than libarchive's.
+  archive_read_support_filter_gzip(archive_.get());
+  archive_read_support_filter_xz(archive_.get());
+  archive_read_support_filter_zstd(archive_.get());
+  archive_read_support_filter_bzip2(archive_.get());
+  archive_read_support_format_raw(archive_.get());
+  archive_read_support_format_empty(archive_.get());
+  if (archive_read_open_filename(archive_.get(), path_.c_str(), kBlockBytes) != ARCHIVE_OK) fail();
+  archive_entry* entry = nullptr;
+  const int status = archive_read_next_header(archive_.get(), &entry);
+  ended_ = status == ARCHIVE_EOF;
+  if (!ended_ && status != ARCHIVE_OK) fail();
+}
+
+bool LineReader::append_line(std::string& text) {
+  const size_t start = text.size();
+  size_t end = block_.find('\n');
+  while (end == std::string_view::npos) {
+    text.append(block_);
+    if (!read_block()) {
+      if (text.size() == start) return false;
+      ++lines_read_;
+      return true;
+    }
+    end = block_.find('\n');
+  }
+  text.append(block_.substr(0, end));
+  block_.remove_prefix(end + 1);
+  ++lines_read_;
+  return true;
+}
+
+bool LineReader::read_block() {
+  block_ = {};
+  if (ended_) return false;
+  const void* bytes = nullptr;
+  size_t size = 0;
+  la_int64_t offset = 0;
+  const int status = archive_read_data_block(archive_.get(), &bytes, &size, &offset);
+  ended_ = status == ARCHIVE_EOF;
+  if (ended_) return false;
+  if (status != ARCHIVE_OK) fail();
+  block_ = {static_cast<const char*>(bytes), size};
+  return true;
+}
+
+void LineReader::fail() const {
+  const char* reason = archive_error_string(archive_.get());
+  throw InputError("{}:{}: the file is damaged or cut short ({})", path_.string(), lines_read_ + 1,
+                   reason != nullptr ? reason : "cannot decompress");
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,90 @@
+#include "datasets/vocabulary/vocabulary.h"
+
+#include <sentencepiece_processor.h>
+
+#include <algorithm>
+
+#include "datasets/text/unicode.h"
+#include "support/checksum.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace tarjuma {
+namespace {
+
+constexpr size_t kCachedWords = size_t{1} << 18;
+
+bool has_independent_words(const sentencepiece::SentencePieceProcessor& processor) {
+  constexpr std::string_view kWordStart = "\u2581";
+  for (int id = 0; id < processor.GetPieceSize(); ++id) {
+    if (processor.IdToPiece(id).find(kWordStart, 1) != std::string::npos) return false;
+  }
+  return !processor.IsUnknown(processor.PieceToId(kWordStart)) &&
+         processor.Normalize(" 1  2 ") == "\u25811\u25812";
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const fs::path& path)
+    : bytes_(read_file(path)),
+      hash_(checksum(bytes_)),
+      processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {
+  sentencepiece::SetMinLogLevel(3);
+  if (!processor_->LoadFromSerializedProto(bytes_).ok()) {
+    throw InputError("{}: is damaged, or is not a SentencePiece model", path.string());
+  }
+  end_of_sentence_ = processor_->eos_id();
+  if (end_of_sentence_ < 0) {
+    throw InputError("{}: has no </s> piece. Train it without eos_id=-1", path.string());
+  }
+  size_ = processor_->GetPieceSize();
+  mask_ = processor_->PieceToId("<mask>");
+  if (!processor_->IsControl(mask_)) mask_ = size_++;
+  encodes_by_word_ = has_independent_words(*processor_);
+}
+
+Token Vocabulary::unknown() const { return processor_->unk_id(); }
+
+bool Vocabulary::is_special(Token token) const {
+  return token == mask_ || processor_->IsControl(token) || processor_->IsUnknown(token);
+}
+
+std::vector<Token> Vocabulary::encode(std::string_view text) const {
+  return processor_->EncodeAsIds(text);
+}
+
+std::string Vocabulary::decode(std::span<const Token> tokens) const {
+  return processor_->DecodeIds({tokens.begin(), tokens.end()});
+}
+
+CachedEncoder::CachedEncoder(const Vocabulary& vocabulary)
+    : vocabulary_(&vocabulary), entries_(kCachedWords) {}
+
+void CachedEncoder::append(std::string_view text, std::vector<Token>& tokens) {
+  if (vocabulary_->encodes_by_word()) {
+    for_each_word(text, [&](std::string_view word) { append_word(word, tokens); });
+  } else {
+    std::ranges::copy(vocabulary_->encode(text), std::back_inserter(tokens));
+  }
+}
+
+void CachedEncoder::append_word(std::string_view word, std::vector<Token>& tokens) {
+  const uint64_t hash = hash_bytes(word);
+  // A word has two places, the more recently used first, so that rare words displace each other.
+  Entry& recent = entries_[hash % kCachedWords];
+  Entry& older = entries_[(hash % kCachedWords) ^ 1];
+  if (recent.word_hash != hash) {
+    if (older.word_hash != hash) {
+      const std::vector<Token> encoded = vocabulary_->encode(word);
+      tokens.insert(tokens.end(), encoded.begin(), encoded.end());
+      if (encoded.size() > older.tokens.size()) return;
+      older = {.word_hash = hash, .count = static_cast<int32_t>(encoded.size())};
+      std::ranges::copy(encoded, older.tokens.begin());
+      return;
+    }
+    std::swap(recent, older);
+  }
+  tokens.insert(tokens.end(), recent.tokens.begin(), recent.tokens.begin() + recent.count);
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sentencepiece {
+class SentencePieceProcessor;
+}
+
+namespace tarjuma {
+
+using Token = int32_t;
+
+constexpr std::string_view kVocabularyFile = "vocabulary.model";
+
+// A SentencePiece model, whether learnt here or brought by the user.
+class Vocabulary {
+ public:
+  explicit Vocabulary(const std::filesystem::path& path);
+
+  // A model with no <mask> control piece gets one more id than it has pieces.
+  Token size() const { return size_; }
+  Token mask() const { return mask_; }
+  Token end_of_sentence() const { return end_of_sentence_; }
+  Token unknown() const;
+  // True for ids that stand for no text.
+  bool is_special(Token token) const;
+  // True if a line's tokens are those of its words, one after another.
+  bool encodes_by_word() const { return encodes_by_word_; }
+
+  std::vector<Token> encode(std::string_view text) const;
+  std::string decode(std::span<const Token> tokens) const;
+
+  const std::string& bytes() const { return bytes_; }
+  const std::string& hash() const { return hash_; }
+
+ private:
+  std::string bytes_;
+  std::string hash_;
+  std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
+  Token size_ = 0;
+  Token mask_ = 0;
+  Token end_of_sentence_ = 0;
+  bool encodes_by_word_ = false;
+};
+
+// Gives the same tokens as Vocabulary::encode, and remembers words, since they repeat.
+// One for each thread.
+class CachedEncoder {
+ public:
+  explicit CachedEncoder(const Vocabulary& vocabulary);
+
+  void append(std::string_view text, std::vector<Token>& tokens);
+
+ private:
+  struct alignas(64) Entry {
+    uint64_t word_hash = 0;
+    int32_t count = 0;
+    std::array<Token, 13> tokens{};
+  };
+
+  void append_word(std::string_view word, std::vector<Token>& tokens);
+
+  const Vocabulary* vocabulary_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tarjuma

@@ -1,0 +1,24 @@
+add_library(tarjuma_launch
+  commands/index.cpp
+  commands/inspect.cpp
+  commands/prepare.cpp
+  commands/run.cpp
+  cores.cpp
+  failure.cpp
+  ranks.cpp
+  recipe/changes.cpp
+  recipe/data_sections.cpp
+  recipe/overrides.cpp
+  recipe/recipe.cpp
+  recipe/section.cpp
+  recipe/training_sections.cpp
+  run_folder.cpp
+  signals.cpp)
+target_link_libraries(tarjuma_launch PUBLIC tarjuma_trainer PRIVATE tomlplusplus::tomlplusplus)
+set_source_files_properties(ranks.cpp
+  PROPERTIES COMPILE_DEFINITIONS TARJUMA_MPIRUN="${MPIEXEC_EXECUTABLE}")
+
+add_executable(tarjuma main.cpp)
+target_link_libraries(tarjuma PRIVATE tarjuma_launch CLI11::CLI11)
+target_compile_definitions(tarjuma PRIVATE TARJUMA_VERSION="${PROJECT_VERSION}")
+install(TARGETS tarjuma)

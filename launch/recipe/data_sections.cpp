@@ -1,0 +1,84 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "datasets/vocabulary/learning.h"
+#include "launch/recipe/sections.h"
+
+namespace tarjuma {
+namespace {
+
+void read_corpus_files(Section& section, CorpusOptions& corpus) {
+  Section files = section.table("files");
+  corpus.languages = files.keys();
+  if (corpus.languages.empty() || corpus.languages.size() > 2) {
+    section.fail("files", R"(must name one language or two, as in { hi = "a.hi", mr = "a.mr" })");
+  }
+  for (const std::string& language : corpus.languages) {
+    if (!is_plain_name(language)) files.fail(language, "must be a language code, such as hi");
+    const std::vector<std::filesystem::path> paths = files.read_files(language);
+    if (corpus.parts.empty()) corpus.parts.resize(paths.size());
+    if (paths.size() != corpus.parts.size()) {
+      section.fail("files", fmt::format("has {} files for {} and {} for {}. They are paired in order",
+                                        corpus.parts.size(), corpus.languages[0], paths.size(), language));
+    }
+    for (size_t part = 0; part < paths.size(); ++part) corpus.parts[part].push_back(paths[part]);
+  }
+}
+
+CorpusOptions read_corpus(Section& section, const std::vector<CorpusOptions>& earlier) {
+  CorpusOptions corpus;
+  section.read_choice("role", corpus.role, kRoleNames);
+  section.read("weight", corpus.weight, kPositive);
+  section.read("clean", corpus.clean);
+  section.allow({"name", "files"});
+  section.refuse_unknown_keys();
+  read_corpus_files(section, corpus);
+
+  const auto is_taken = [&] {
+    return std::ranges::any_of(earlier, [&](const CorpusOptions& other) {
+      return other.name == corpus.name && other.role == corpus.role;
+    });
+  };
+  const std::string stem = fmt::to_string(fmt::join(corpus.languages, "-"));
+  corpus.name = stem;
+  for (int number = 2; is_taken(); ++number) corpus.name = fmt::format("{}-{}", stem, number);
+  section.read_name("name", corpus.name);
+  if (is_taken()) section.fail("name", "is also the name of an earlier corpus");
+  return corpus;
+}
+
+VocabularyOptions read_vocabulary(Section section) {
+  VocabularyOptions vocabulary;
+  section.refuse_both("size", "file");
+  section.refuse_both("alpha", "file");
+  if (section.has("file")) {
+    vocabulary.file = section.read_path("file");
+  } else {
+    section.read("size", vocabulary.size, {kReservedPieces + 30, 1 << 20});
+    section.read("alpha", vocabulary.alpha, {0, 1});
+  }
+  section.read("sample_bytes", vocabulary.sample_bytes, {1e4, 1e11});
+  section.refuse_unknown_keys();
+  return vocabulary;
+}
+
+}  // namespace
+
+PrepareOptions read_text_sections(Section& recipe) {
+  PrepareOptions options;
+  for (Section& section : recipe.tables("corpus")) {
+    options.corpora.push_back(read_corpus(section, options.corpora));
+  }
+  if (std::ranges::count(options.corpora, Role::train, &CorpusOptions::role) == 0) {
+    recipe.fail("corpus", "is needed: give training text in [[corpus]], or a prepared folder in data");
+  }
+  options.vocabulary = read_vocabulary(recipe.table("vocabulary"));
+  Section prepare = recipe.table("prepare");
+  prepare.read("max_length", options.max_length, {1, 1 << 16});
+  prepare.read("shard_tokens", options.shard_tokens, {1000, 1e9});
+  prepare.refuse_unknown_keys();
+  return options;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,65 @@
+#include "launch/recipe/recipe.h"
+
+#include <sstream>
+
+#include "launch/recipe/overrides.h"
+#include "launch/recipe/sections.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace tarjuma {
+namespace {
+
+toml::table parse_file(const fs::path& file) {
+  constexpr uintmax_t kLargestRecipe = 16'000'000;
+  if (fs::is_regular_file(file) && fs::file_size(file) > kLargestRecipe) {
+    throw InputError("{}: is over 16 MB, too large for a recipe", file.string());
+  }
+  try {
+    return toml::parse(read_file(file), file.string());
+  } catch (const toml::parse_error& error) {
+    throw InputError("{}:{}: is not TOML in UTF-8: {}", file.string(), error.source().begin.line,
+                     error.description());
+  }
+}
+
+// The folder itself, or the one that `tarjuma prepare` made inside it.
+fs::path read_data_folder(Section& recipe) {
+  for (const char* key : {"corpus", "vocabulary", "prepare"}) recipe.refuse_both(key, "data");
+  const fs::path given = recipe.read_path("data");
+  for (const fs::path& folder : {given, given / "data"}) {
+    if (fs::exists(folder / kManifestFile)) return folder;
+  }
+  recipe.fail("data", fmt::format("names {}, which has no {}. Make it with tarjuma prepare, or with "
+                                  "tarjuma index for shards of your own",
+                                  given.string(), kManifestFile));
+}
+
+template <typename Formatter>
+std::string format_with(const toml::table& table) {
+  std::ostringstream text;
+  text << Formatter(table, Formatter::default_flags & ~toml::format_flags::indentation) << '\n';
+  return text.str();
+}
+
+}  // namespace
+
+Recipe load_recipe(const fs::path& file, std::span<const std::string> overrides) {
+  toml::table table = parse_file(file);
+  for (const std::string& assignment : overrides) apply_override(table, assignment);
+
+  Section root(table, "", file);
+  Recipe recipe{.training = read_training_sections(root)};
+  root.allow({"data", "corpus", "vocabulary", "prepare"});
+  root.refuse_unknown_keys();
+  if (root.has("data")) {
+    recipe.data = read_data_folder(root);
+  } else {
+    recipe.text = read_text_sections(root);
+  }
+  recipe.resolved_toml = format_with<toml::toml_formatter>(table);
+  recipe.resolved_json = format_with<toml::json_formatter>(table);
+  return recipe;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,40 @@
+add_library(tarjuma_trainer
+  kernels/backend.cpp
+  kernels/cpu/attention.cpp
+  kernels/cpu/elementwise.cpp
+  kernels/cpu/loss.cpp
+  kernels/cpu/norm.cpp
+  kernels/cpu/optimiser.cpp
+  kernels/cpu/products.cpp
+  kernels/cpu/threads.cpp
+  kernels/operations.cpp
+  kernels/tape.cpp
+  loop/checkpoints.cpp
+  loop/learner.cpp
+  loop/memory.cpp
+  loop/metrics.cpp
+  loop/optimiser.cpp
+  loop/schedule.cpp
+  loop/stage.cpp
+  loop/training.cpp
+  loop/validation.cpp
+  model/device_batch.cpp
+  model/model_folder.cpp
+  model/parameters.cpp
+  model/safetensors.cpp
+  model/transformer.cpp
+  objectives/language_modelling.cpp)
+target_link_libraries(tarjuma_trainer
+  PUBLIC tarjuma_comm tarjuma_datasets hwy::hwy
+  PRIVATE OpenMP::OpenMP_CXX)
+
+# Kernels are compiled for these instruction sets, and the best is chosen at run time.
+target_compile_definitions(tarjuma_trainer PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+
+# oneDNN's single-precision product is tuned for x86 alone. Elsewhere LibTorch's is used.
+if(dnnl_FOUND AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_link_libraries(tarjuma_trainer PRIVATE DNNL::dnnl)
+  set_source_files_properties(kernels/cpu/products.cpp
+    PROPERTIES COMPILE_DEFINITIONS TARJUMA_HAS_ONEDNN)
+endif()

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+
+#include "trainer/kernels/types.h"
+
+namespace tarjuma {
+
+// What a device must supply. These kernels know nothing of autograd: operations.h builds on them.
+// Matrices are contiguous [rows, columns], but the factors of a product may be transposed views.
+class Backend {
+ public:
+  Backend() = default;
+  virtual ~Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  static const Backend& of(const Tensor& tensor);
+
+  // out = a b, or out += a b. By default, LibTorch's.
+  virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const;
+  virtual void add_column_sums(const Tensor& x, const Tensor& sums) const = 0;
+
+  virtual void embed(std::span<const Lookup> lookups, const Tensor& out) const = 0;
+  virtual void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const = 0;
+
+  // Its own backward pass.
+  virtual void dropout(const Tensor& x, const Dropout& dropout, const Tensor& out) const = 0;
+
+  // x becomes GELU(x + bias), and `slope` its derivative there.
+  virtual void bias_gelu(const Tensor& x, const Tensor& bias, const Tensor& slope) const = 0;
+  // `slope` becomes the gradient of x.
+  virtual void bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
+                                  const Tensor& d_bias) const = 0;
+
+  // LayerNorm(dropout(x) + residual). The residual may be undefined.
+  struct Norm {
+    Affine affine;
+    Dropout dropout;
+    Tensor standardised;       // Written by the forward pass: the output before gain and bias,
+    Tensor inverse_deviation;  // and one value for each row.
+  };
+  virtual void add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
+                        const Tensor& out) const = 0;
+  virtual void add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
+                                 const Tensor& d_residual) const = 0;
+
+  struct Attention {
+    Tensor queries;      // [queries, width]
+    Tensor keys_values;  // [keys, 2 width]
+    AttentionLayout layout;
+    Dropout dropout;
+    Tensor out;       // Written by the forward pass,
+    Tensor log_sums;  // as are the softmaxes' denominators: [heads, queries].
+  };
+  virtual void attention(const Attention& attention) const = 0;
+  virtual void attention_backward(const Attention& attention, const Tensor& d_out,
+                                  const Tensor& d_queries, const Tensor& d_keys_values) const = 0;
+
+  // Writes each row's Score. With `differentiate`, the logits become the loss's gradient;
+  // otherwise they are spoilt.
+  virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+                            const Tensor& scores, bool differentiate) const = 0;
+
+  // Divides, clips and applies the gradients. Returns their norm before clipping; if that is not
+  // finite, weights and moments stay as they were.
+  virtual Tensor adam(const AdamStep& step) const = 0;
+};
+
+}  // namespace tarjuma

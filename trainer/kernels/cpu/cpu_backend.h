@@ -1,0 +1,46 @@
+#pragma once
+
+#include "trainer/kernels/backend.h"
+
+namespace tarjuma::cpu {
+
+// Each kernel is defined in the file that holds its vector code.
+class CpuBackend final : public Backend {
+ public:
+  void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const override;
+  void add_column_sums(const Tensor& x, const Tensor& sums) const override;
+  void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
+  void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;
+  void dropout(const Tensor& x, const Dropout& dropout, const Tensor& out) const override;
+  void bias_gelu(const Tensor& x, const Tensor& bias, const Tensor& slope) const override;
+  void bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
+                          const Tensor& d_bias) const override;
+  void add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
+                const Tensor& out) const override;
+  void add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
+                         const Tensor& d_residual) const override;
+  void attention(const Attention& attention) const override;
+  void attention_backward(const Attention& attention, const Tensor& d_out, const Tensor& d_queries,
+                          const Tensor& d_keys_values) const override;
+  void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+                    const Tensor& scores, bool differentiate) const override;
+  Tensor adam(const AdamStep& step) const override;
+};
+
+// A contiguous float matrix. Null if the tensor is undefined.
+struct Rows {
+  explicit Rows(const Tensor& tensor)
+      : data(tensor.defined() ? tensor.data_ptr<float>() : nullptr),
+        count(tensor.defined() ? tensor.size(0) : 0),
+        width(tensor.defined() ? tensor.size(-1) : 0) {
+    TORCH_CHECK(!tensor.defined() || tensor.is_contiguous(), "kernels need contiguous tensors");
+  }
+
+  float* operator[](int64_t row) const { return data + row * width; }
+
+  float* data;
+  int64_t count;
+  int64_t width;
+};
+
+}  // namespace tarjuma::cpu

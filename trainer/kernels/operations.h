@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "trainer/kernels/types.h"
+
+// The differentiable operations that models are written in. Activations are [rows, width].
+namespace tarjuma::kernels {
+
+// The sum of one row from each table.
+Tensor embed(const std::vector<Lookup>& lookups);
+
+Tensor linear(const Tensor& x, const Affine& layer);
+Tensor linear_gelu(const Tensor& x, const Affine& layer);
+
+Tensor dropout(const Tensor& x, const Dropout& dropout);
+
+// LayerNorm(dropout(x) + residual). The residual may be undefined.
+Tensor add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout, const Affine& norm,
+                float epsilon);
+
+// Scaled dot-product attention, with dropout on its probabilities. No score matrix is stored.
+Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
+                 const Dropout& dropout);
+
+// The most logits that exist at one time.
+constexpr int64_t kLogitsPerChunk = int64_t{1} << 24;
+
+// Projects rows onto the vocabulary, and returns their summed Score. If `hidden` wants a gradient,
+// this also runs the whole backward pass of the summed cross-entropy: a chunk of logits is
+// differentiated as soon as it is made, which is what allows it to be thrown away.
+Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets,
+               int64_t logits_per_chunk = kLogitsPerChunk);
+
+}  // namespace tarjuma::kernels

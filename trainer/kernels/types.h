@@ -1,0 +1,63 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+
+namespace tarjuma {
+
+using at::Tensor;
+
+// Views into the flat buffers. Backward kernels add to `gradient` directly, so that a micro-batch
+// makes no copy of it.
+struct Parameter {
+  Tensor value;
+  Tensor gradient;
+};
+
+// Of a linear layer, whose weight is [out, in], or of a layer norm.
+struct Affine {
+  Parameter weight;
+  Parameter bias;
+};
+
+struct Lookup {
+  Parameter table;
+  Tensor ids;  // int32, one for each row.
+};
+
+// A mask is a hash of the row's key, the site and the column (see dropout_hash.h). It is never
+// stored, and it does not depend on the batch, thread or rank that the row is in.
+struct Dropout {
+  float rate = 0;
+  uint32_t site = 0;  // Tells apart the places in a model where dropout is applied.
+  Tensor keys;        // int32, one for each row.
+};
+
+// Which queries see which keys: those of the same sequence.
+struct AttentionLayout {
+  Tensor query_offsets;  // int32: where each sequence starts, and then the number of rows.
+  Tensor key_offsets;
+  int64_t heads = 1;
+  bool causal = false;  // A sequence's query i sees only its keys 0 to i.
+};
+
+// The columns of a row's score, and of their sum over rows.
+enum Score : uint8_t { kLoss, kCorrect, kPredictions, kScoreColumns };
+
+struct AdamStep {
+  Tensor weights;
+  Tensor gradients;  // Summed over predictions. They are zero afterwards.
+  Tensor first_moments;
+  Tensor second_moments;
+  Tensor predictions;  // One value, on the device, by which the gradients are divided.
+  int64_t step = 1;
+  double learning_rate = 0;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;  // Decoupled.
+  double clip = 0;          // The largest norm of the divided gradients. Zero for no limit.
+};
+
+}  // namespace tarjuma

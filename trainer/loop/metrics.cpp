@@ -1,0 +1,76 @@
+#include "trainer/loop/metrics.h"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace tarjuma {
+namespace {
+
+constexpr std::string_view kMetricsFile = "metrics.jsonl";
+
+using Line = nlohmann::ordered_json;
+
+}  // namespace
+
+Metrics::Metrics(const fs::path& run_folder, int64_t bytes)
+    : file_(run_folder / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND),
+      bytes_(std::min(bytes, static_cast<int64_t>(fs::file_size(run_folder / kMetricsFile)))) {
+  fs::resize_file(run_folder / kMetricsFile, bytes_);
+}
+
+void Metrics::report_training(const StageState& state, const TrainingReport& report) {
+  const Tally& tally = state.tallies[static_cast<size_t>(report.objective)];
+  const double predictions = std::max(tally.predictions, 1.0);
+  const double loss = tally.loss / predictions;
+  const double tokens_per_s = report.pace.tokens / report.pace.seconds;
+  append(Line{{"stage", state.name},
+              {"step", state.step},
+              {"objective", name_of(report.objective)},
+              {"loss", loss},
+              {"accuracy", 100 * tally.correct / predictions},
+              {"gradient_norm", tally.gradient_norm / tally.updates},
+              {"learning_rate", report.learning_rate},
+              {"tokens_per_s", tokens_per_s},
+              {"data_wait", report.pace.waiting_for_data / report.pace.seconds},
+              {"rank_wait", report.pace.waiting_for_ranks / report.pace.seconds},
+              {"seconds", state.seconds}}
+             .dump());
+  show_progress(state.name, report.spent,
+                fmt::format("step {}  {} loss {:.3f}  {:.0f} tokens/s  {} left", state.step,
+                            name_of(report.objective), loss, tokens_per_s,
+                            format_duration(state.seconds * (1 - report.spent) / report.spent)));
+}
+
+void Metrics::report_validation(const StageState& state, std::span<const ValidationScore> scores) {
+  Line entries = Line::array();
+  for (const ValidationScore& score : scores) {
+    entries.push_back({{"objective", name_of(score.objective)},
+                       {"language", score.language},
+                       {"perplexity", score.perplexity},
+                       {"accuracy", score.accuracy},
+                       {"unigram_perplexity", score.unigram_perplexity}});
+    spdlog::info("{} step {}: valid {} {}: perplexity {:.1f} (unigram {:.1f}), accuracy {:.1f}%",
+                 state.name, state.step, name_of(score.objective), score.language, score.perplexity,
+                 score.unigram_perplexity, score.accuracy);
+  }
+  append(Line{{"stage", state.name},
+              {"step", state.step},
+              {"perplexity", state.perplexity},
+              {"valid", entries}}
+             .dump());
+}
+
+int64_t Metrics::sync() {
+  file_.sync();
+  return bytes_;
+}
+
+void Metrics::append(const std::string& line) {
+  file_.write(line + '\n');
+  bytes_ += std::ssize(line) + 1;
+}
+
+}  // namespace tarjuma

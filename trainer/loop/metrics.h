@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "support/files.h"
+#include "support/progress.h"
+#include "trainer/loop/state.h"
+#include "trainer/loop/validation.h"
+
+namespace tarjuma {
+
+// Sums over the updates since the last line, whatever their objective.
+struct Pace {
+  double tokens = 0;
+  double seconds = 0;
+  double waiting_for_data = 0;
+  double waiting_for_ranks = 0;
+};
+
+struct TrainingReport {
+  Objective objective;
+  double learning_rate;
+  Pace pace;
+  double spent;  // The part of the budget.
+};
+
+// Tells metrics.jsonl and the console how training goes.
+class Metrics {
+ public:
+  // Cuts the file back to `bytes`, its length at the checkpoint that the run resumes from.
+  Metrics(const fs::path& run_folder, int64_t bytes);
+
+  void report_training(const StageState& state, const TrainingReport& report);
+  void report_validation(const StageState& state, std::span<const ValidationScore> scores);
+  // Returns the length of the file, once that much is on disk.
+  int64_t sync();
+
+ private:
+  void append(const std::string& line);
+
+  Descriptor file_;
+  int64_t bytes_;
+};
+
+}  // namespace tarjuma

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "datasets/sampling/options.h"
+#include "trainer/model/options.h"
+
+namespace tarjuma {
+
+enum class Schedule : uint8_t { constant, inverse_sqrt, warmup_decay };
+constexpr std::array<std::string_view, 3> kScheduleNames{"constant", "inverse_sqrt", "warmup_decay"};
+
+struct ScheduleOptions {
+  Schedule kind = Schedule::constant;
+  double learning_rate = 1e-4;  // The peak.
+  int64_t warmup = 0;           // Updates.
+  double decay = 0.6;           // The last part of the budget, over which warmup_decay falls to 0.
+};
+
+struct OptimiserOptions {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;  // Decoupled: AdamW if positive.
+  double clip = 5;          // Zero for none.
+};
+
+struct StageOptions {
+  std::string name;
+  SamplingOptions sampling;
+  OptimiserOptions optimiser;
+  ScheduleOptions schedule;
+  int64_t steps = 0;   // The budget is one
+  double seconds = 0;  // of these two.
+  int64_t valid_every = 1000;
+  int64_t patience = 0;  // Validations in a row without a new best that end the stage. 0: never.
+  int64_t save_every = 1000;
+  double save_seconds = 900;
+};
+
+struct TrainingOptions {
+  int64_t seed = 1;
+  int64_t log_every = 10;
+  ModelOptions model;
+  std::vector<StageOptions> stages;
+};
+
+}  // namespace tarjuma

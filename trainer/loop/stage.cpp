@@ -1,0 +1,159 @@
+#include "trainer/loop/stage.h"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <cmath>
+
+#include "support/error.h"
+#include "trainer/loop/schedule.h"
+#include "trainer/model/model_folder.h"
+#include "trainer/model/safetensors.h"
+
+namespace tarjuma {
+namespace {
+
+double spent(const StageOptions& options, const StageState& state) {
+  return options.steps > 0 ? static_cast<double>(state.step) / static_cast<double>(options.steps)
+                           : state.seconds / options.seconds;
+}
+
+bool is_out_of_patience(const StageOptions& options, const StageState& state) {
+  return options.patience > 0 && state.validations_since_best >= options.patience;
+}
+
+}  // namespace
+
+bool is_finished(const StageOptions& options, const StageState& state) {
+  return spent(options, state) >= 1 || is_out_of_patience(options, state);
+}
+
+void report_end(const StageOptions& options, const StageState& state) {
+  const std::string reason =
+      is_out_of_patience(options, state)
+          ? fmt::format("stopped early, after {} validations without a new best", options.patience)
+          : "finished";
+  spdlog::info("{}: {}: {} updates in {}. Its result is the weights of step {}", state.name, reason,
+               state.step, format_duration(state.seconds), state.result_step());
+}
+
+Stage::Stage(const Job& job, const Transformer& model, const Parameters& parameters, StageState state)
+    : job_(job),
+      options_(job.options.stages[state.stage]),
+      model_(model),
+      parameters_(parameters),
+      state_(std::move(state)),
+      checkpoints_(job.folder),
+      sampler_(job.data, options_.sampling, Key(job.options.seed).with("stage").with(state_.stage),
+               {job.communicator.rank(), job.communicator.size()}),
+      learner_(model, parameters, options_.optimiser, job.communicator),
+      validator_(job.data, options_.sampling, model.options().positions),
+      earlier_seconds_(state_.seconds),
+      saved_at_seconds_(state_.seconds) {
+  if (job.communicator.is_first()) metrics_.emplace(job.folder, state_.metrics_bytes);
+  if (sampler_.lanes() < job.communicator.size()) {
+    spdlog::warn("{}: the batch has work for only {} of the {} ranks", state_.name, sampler_.lanes(),
+                 job.communicator.size());
+  }
+  if (state_.step == 0) return;
+  spdlog::info("{}: resuming after step {}", state_.name, state_.step);
+  sampler_.seek(state_.cursors);
+  read_safetensors(checkpoints_.folder_of(state_, state_.step) / kOptimiserFile,
+                   learner_.optimiser().state());
+}
+
+StageState Stage::run() && {
+  Loader loader(sampler_, state_.step + 1, state_.micro_batch_tokens);
+  const auto is_due = [&](int64_t every) { return state_.step % every == 0; };
+  while (true) {
+    const Stopwatch stopwatch;
+    const Update update = loader.next();
+    const double learning_rate =
+        learning_rate_at(options_.schedule, state_.step + 1, spent(options_, state_));
+    learner_.learn(update, ++state_.step, learning_rate);
+    const Agreement agreed = agree(update);
+    pace_.tokens += agreed.tokens;
+    pace_.seconds += stopwatch.seconds();
+    state_.perplexity = 0;
+
+    const bool is_last = is_finished(options_, state_);
+    if (is_due(job_.options.log_every) || is_last) log(update.objective, learning_rate, loader);
+    const bool is_best =
+        (is_due(options_.valid_every) || is_last) && validate(is_due(options_.valid_every));
+    const bool ends = agreed.stop || is_finished(options_, state_);
+    const bool is_overdue = state_.seconds - saved_at_seconds_ >= options_.save_seconds;
+    if (ends || is_best || is_overdue || is_due(options_.save_every)) save(update);
+    if (ends) break;
+  }
+  end_progress();
+  return std::move(state_);
+}
+
+Stage::Agreement Stage::agree(const Update& update) {
+  double tokens = 0;
+  for (const Batch& batch : update.micro_batches) tokens += static_cast<double>(batch.tokens.size());
+  const double seconds = job_.communicator.is_first() ? earlier_seconds_ + clock_.seconds() : 0;
+  std::array<double, 3> sums{seconds, job_.stop_requested() ? 1.0 : 0.0, tokens};
+  job_.communicator.sum(sums);
+  state_.seconds = sums[0];
+  return {.stop = sums[1] > 0, .tokens = sums[2]};
+}
+
+void Stage::log(Objective objective, double learning_rate, const Loader& loader) {
+  collect_tallies();
+  pace_.waiting_for_data = loader.seconds_waited();
+  pace_.waiting_for_ranks = learner_.seconds_waited();
+  const Pace recent{pace_.tokens - logged_.tokens, pace_.seconds - logged_.seconds,
+                    pace_.waiting_for_data - logged_.waiting_for_data,
+                    pace_.waiting_for_ranks - logged_.waiting_for_ranks};
+  if (metrics_) {
+    metrics_->report_training(state_, {objective, learning_rate, recent, spent(options_, state_)});
+  }
+  logged_ = pace_;
+  state_.tallies[static_cast<size_t>(objective)] = {};
+}
+
+bool Stage::validate(bool is_scheduled) {
+  const std::vector<ValidationScore> scores =
+      validator_.evaluate(model_, job_.communicator, state_.micro_batch_tokens);
+  if (scores.empty()) return false;
+  state_.perplexity = mean_perplexity(scores);
+  if (metrics_) metrics_->report_validation(state_, scores);
+  if (!is_scheduled) return false;
+  ++state_.validations_since_best;
+  if (state_.best_step > 0 && state_.perplexity >= state_.best_perplexity) return false;
+  state_.best_perplexity = state_.perplexity;
+  state_.best_step = state_.step;
+  state_.validations_since_best = 0;
+  return true;
+}
+
+void Stage::save(const Update& update) {
+  collect_tallies();
+  std::vector<double> cursors(sampler_.all_cursors());
+  std::ranges::copy(update.cursors, cursors.data() + sampler_.cursor_offset());
+  job_.communicator.sum(cursors);
+  state_.cursors.assign(cursors.begin(), cursors.end());
+  if (metrics_) {
+    state_.metrics_bytes = metrics_->sync();
+    checkpoints_.save(state_, job_.recipe, [&](const fs::path& folder) {
+      write_model(folder, model_.options(), parameters_, job_.data.vocabulary);
+      write_safetensors(folder / kOptimiserFile, learner_.optimiser().state());
+    });
+  }
+  job_.communicator.broadcast("");  // No rank may read the checkpoint before it is written.
+  saved_at_seconds_ = state_.seconds;
+}
+
+// This comes before every save, so a run that has diverged leaves its checkpoints as they were.
+void Stage::collect_tallies() {
+  learner_.collect(state_.tallies);
+  double total = state_.perplexity;
+  for (const Tally& tally : state_.tallies) total += tally.loss + tally.gradient_norm;
+  if (std::isfinite(total)) return;
+  throw Error("{}: training has diverged by step {}: the loss or its gradient is not finite. Start "
+              "again with a lower learning_rate or a longer warmup",
+              state_.name, state_.step);
+}
+
+}  // namespace tarjuma

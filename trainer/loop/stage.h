@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/loop/learner.h"
+#include "trainer/loop/metrics.h"
+#include "trainer/loop/training.h"
+#include "trainer/loop/validation.h"
+
+namespace tarjuma {
+
+bool is_finished(const StageOptions& options, const StageState& state);
+// Says why the stage ended, and which weights it hands on.
+void report_end(const StageOptions& options, const StageState& state);
+
+// The update loop of one stage. Every rank has the same state, and so takes the same decisions.
+class Stage {
+ public:
+  // The parameters must hold the weights of `state`. The rest is read from its checkpoint.
+  Stage(const Job& job, const Transformer& model, const Parameters& parameters, StageState state);
+
+  // Goes on until the stage is finished or a stop is requested, and saves either way.
+  StageState run() &&;
+
+ private:
+  struct Agreement {
+    bool stop;
+    double tokens;
+  };
+
+  Agreement agree(const Update& update);
+  void log(Objective objective, double learning_rate, const Loader& loader);
+  // True if the weights are the best so far.
+  bool validate(bool is_scheduled);
+  void save(const Update& update);
+  void collect_tallies();
+
+  const Job& job_;
+  const StageOptions& options_;
+  const Transformer& model_;
+  const Parameters& parameters_;
+  StageState state_;
+  Checkpoints checkpoints_;
+  Sampler sampler_;
+  Learner learner_;
+  Validator validator_;
+  std::optional<Metrics> metrics_;  // On rank 0.
+
+  double earlier_seconds_;
+  double saved_at_seconds_;
+  Stopwatch clock_;
+  Pace pace_;    // Since this start,
+  Pace logged_;  // and as it was at the last line.
+};
+
+}  // namespace tarjuma

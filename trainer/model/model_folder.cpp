@@ -1,0 +1,62 @@
+#include "trainer/model/model_folder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/checksum.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/record.h"
+#include "trainer/model/safetensors.h"
+
+namespace tarjuma {
+namespace {
+
+constexpr RecordFormat kModelFormat{"tarjuma model", 1};
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelOptions, type, layers, heads, width, feed_forward, positions,
+                                   dropout, attention_dropout, norm_epsilon, vocabulary_size,
+                                   languages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSettings, model, parameters, weights_checksum,
+                                   vocabulary_hash)
+
+void write_model(const fs::path& folder, const ModelOptions& options, const Parameters& parameters,
+                 const Vocabulary& vocabulary) {
+  const NamedTensors weights = parameters.by_name(parameters.values());
+  write_safetensors(folder / kWeightsFile, weights);
+  write_file(folder / kVocabularyFile, vocabulary.bytes());
+  ModelSettings settings{.model = options,
+                         .weights_checksum = file_checksum(folder / kWeightsFile),
+                         .vocabulary_hash = vocabulary.hash()};
+  for (const auto& [name, weight] : weights) settings.parameters += weight.numel();
+  write_record(folder / kSettingsFile, kModelFormat, settings);
+}
+
+ModelSettings check_model(const fs::path& folder) {
+  auto settings = read_record(folder / kSettingsFile, kModelFormat).get<ModelSettings>();
+  check_file(folder / kWeightsFile, settings.weights_checksum);
+  check_file(folder / kVocabularyFile, settings.vocabulary_hash);
+  return settings;
+}
+
+void load_weights(const fs::path& folder, const Parameters& parameters) {
+  check_model(folder);
+  read_safetensors(folder / kWeightsFile, parameters.by_name(parameters.values()));
+}
+
+bool copy_model(const fs::path& from, const fs::path& to) {
+  constexpr std::array kFiles{kSettingsFile, kWeightsFile, kVocabularyFile};
+  check_model(from);
+  const auto is_there = [&](std::string_view file) {
+    return fs::exists(to / file) && file_checksum(to / file) == file_checksum(from / file);
+  };
+  if (std::ranges::all_of(kFiles, is_there)) return false;
+  write_folder(to, [&](const fs::path& draft) {
+    for (const std::string_view file : kFiles) fs::copy_file(from / file, draft / file);
+  });
+  return true;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "datasets/vocabulary/vocabulary.h"
+#include "trainer/model/options.h"
+
+namespace tarjuma {
+
+class Parameters;
+
+// A model folder holds these two files and the vocabulary.
+constexpr std::string_view kSettingsFile = "settings.json";
+constexpr std::string_view kWeightsFile = "model.safetensors";
+
+struct ModelSettings {
+  ModelOptions model;
+  int64_t parameters = 0;
+  std::string weights_checksum;
+  std::string vocabulary_hash;
+};
+
+void write_model(const std::filesystem::path& folder, const ModelOptions& options,
+                 const Parameters& parameters, const Vocabulary& vocabulary);
+// Throws InputError unless all three files are whole and belong together.
+ModelSettings check_model(const std::filesystem::path& folder);
+void load_weights(const std::filesystem::path& folder, const Parameters& parameters);
+// Leaves out whatever else is in `from`. Returns false if `to` holds that model already.
+bool copy_model(const std::filesystem::path& from, const std::filesystem::path& to);
+
+}  // namespace tarjuma

@@ -1,0 +1,60 @@
+#include "trainer/model/parameters.h"
+
+#include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
+
+#include <algorithm>
+
+namespace tarjuma {
+namespace {
+
+constexpr int64_t kAlignment = 64;
+
+double draw(Initial initial, Random& random) {
+  if (initial.kind == Initial::constant) return initial.scale;
+  return initial.scale * (initial.kind == Initial::normal ? random.normal() : 2 * random.uniform() - 1);
+}
+
+}  // namespace
+
+Parameters::Parameters(at::Device device) : values_(at::empty({0}, at::TensorOptions(device))) {}
+
+Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Initial initial) {
+  const int64_t length = c10::multiply_integers(shape);
+  entries_.push_back({std::move(name), std::move(shape), initial, length_,
+                      Parameter{values_.new_empty({0}), values_.new_empty({0})}});
+  length_ += (length + kAlignment - 1) / kAlignment * kAlignment;
+  return entries_.back().parameter;
+}
+
+void Parameters::allocate() {
+  values_ = values_.new_zeros({length_});
+  gradients_ = values_.new_zeros({length_});
+  for (const Entry& entry : entries_) {
+    entry.parameter.value.set_(entry.view_of(values_));
+    entry.parameter.gradient.set_(entry.view_of(gradients_));
+  }
+}
+
+// Our own generator, on the host, gives the same weights with any LibTorch and on any device.
+void Parameters::initialise(Key key) const {
+  for (const Entry& entry : entries_) {
+    Random random(key.with(entry.name));
+    const Tensor host = at::empty(entry.shape);
+    std::generate_n(host.data_ptr<float>(), host.numel(),
+                    [&] { return static_cast<float>(draw(entry.initial, random)); });
+    entry.parameter.value.copy_(host);
+  }
+}
+
+NamedTensors Parameters::by_name(const Tensor& flat) const {
+  NamedTensors views;
+  for (const Entry& entry : entries_) views[entry.name] = entry.view_of(flat);
+  return views;
+}
+
+Tensor Parameters::Entry::view_of(const Tensor& flat) const {
+  return flat.narrow(0, offset, c10::multiply_integers(shape)).view(shape);
+}
+
+}  // namespace tarjuma

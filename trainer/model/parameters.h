@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/random.h"
+#include "trainer/kernels/types.h"
+
+namespace tarjuma {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+// How a parameter starts.
+struct Initial {
+  enum Kind : uint8_t { constant, uniform, normal } kind;
+  double scale;  // The value, the bound, or the standard deviation.
+};
+
+// A model's parameters, in two flat buffers: values and gradients. A model declares them in the
+// order of its forward pass, so that the backward pass completes the gradients from the end.
+class Parameters {
+ public:
+  explicit Parameters(at::Device device);
+
+  // The result is empty until `allocate`.
+  Parameter declare(std::string name, std::vector<int64_t> shape, Initial initial);
+  // The length of the buffers so far, and so the offset of the next parameter.
+  int64_t length() const { return length_; }
+  void allocate();
+  void initialise(Key key) const;
+
+  at::Device device() const { return values_.device(); }
+  const Tensor& values() const { return values_; }
+  const Tensor& gradients() const { return gradients_; }
+  // Views into any buffer that is laid out like these, by parameter name.
+  NamedTensors by_name(const Tensor& flat) const;
+
+ private:
+  struct Entry {
+    std::string name;
+    std::vector<int64_t> shape;
+    Initial initial;
+    int64_t offset;
+    Parameter parameter;
+
+    Tensor view_of(const Tensor& flat) const;
+  };
+
+  std::vector<Entry> entries_;
+  int64_t length_ = 0;
+  Tensor values_;
+  Tensor gradients_;
+};
+
+}  // namespace tarjuma
