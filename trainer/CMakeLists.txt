@@ -31,10 +31,3 @@ target_link_libraries(tarjuma_trainer
 # Kernels are compiled for these instruction sets, and the best is chosen at run time.
 target_compile_definitions(tarjuma_trainer PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
-
-# oneDNN's single-precision product is tuned for x86 alone. Elsewhere LibTorch's is used.
-if(dnnl_FOUND AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_link_libraries(tarjuma_trainer PRIVATE DNNL::dnnl)
-  set_source_files_properties(kernels/cpu/products.cpp
-    PROPERTIES COMPILE_DEFINITIONS TARJUMA_HAS_ONEDNN)
-endif()

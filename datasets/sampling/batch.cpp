@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/arithmetic.h"
+
 namespace tarjuma {
 
 void Batch::append(const Sequence& sequence) {
@@ -29,8 +31,8 @@ std::vector<Batch> pack(std::span<const Sequence> sequences, int64_t most_tokens
     const int64_t length = std::ssize(sequence.tokens);
     if (batches.empty() || batches.back().offsets.back() >= even_share ||
         batches.back().offsets.back() + length > most_tokens) {
-      const int64_t needed = std::max<int64_t>(1, (remaining + most_tokens - 1) / most_tokens);
-      even_share = (remaining + needed - 1) / needed;
+      const int64_t needed = std::max<int64_t>(1, divide_up(remaining, most_tokens));
+      even_share = divide_up(remaining, needed);
       batches.emplace_back();
     }
     batches.back().append(sequence);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace tarjuma {
@@ -52,8 +53,8 @@ Sampler::Sampler(const PreparedData& data, SamplingOptions options, Key key, Ran
       cache_(data),
       lanes_(count_lanes(options_)),
       // Rounding up gives rank 0 work whenever there is any.
-      first_lane_((lanes_ * share.rank + share.ranks - 1) / share.ranks),
-      end_lane_((lanes_ * (share.rank + 1) + share.ranks - 1) / share.ranks),
+      first_lane_(divide_up(lanes_ * share.rank, share.ranks)),
+      end_lane_(divide_up(lanes_ * (share.rank + 1), share.ranks)),
       cursors_((end_lane_ - first_lane_) * cursors_per_lane()) {
   for (const auto& [objective, weight] : options_.objectives) {
     chances_[objective] = source_chances(sources_, objective, options_);

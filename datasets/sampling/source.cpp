@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace tarjuma {
@@ -61,7 +62,7 @@ Source::Source(const PreparedData& data, const Corpus& corpus, std::vector<size_
       language_(has_pairs() ? directions_of(corpus)[0] : corpus.languages[sides_[0]]) {
   for (const Shard& shard : corpus.shards) {
     const int64_t examples =
-        has_pairs() ? shard.sentences : (shard.tokens[sides_[0]] + window - 1) / window;
+        has_pairs() ? shard.sentences : divide_up(shard.tokens[sides_[0]], window);
     first_examples_.push_back(first_examples_.back() + examples);
   }
 }

@@ -85,13 +85,20 @@ void check_attributes(const HighFive::File& file, const std::string& vocabulary_
   }
 }
 
+// So that equal text gives equal files.
+template <HighFive::PropertyType Type>
+HighFive::RawPropertyList<Type> without_times() {
+  HighFive::RawPropertyList<Type> creation;
+  creation.add(H5Pset_obj_track_times, false);
+  return creation;
+}
+
 template <typename Value>
 HighFive::DataSet create_array(HighFive::File& file, const std::string& name) {
-  HighFive::RawPropertyList<HighFive::PropertyType::DATASET_CREATE> creation;
+  auto creation = without_times<HighFive::PropertyType::DATASET_CREATE>();
   const hsize_t chunk = kChunkLength;
   creation.add(H5Pset_chunk, 1, &chunk);
   creation.add(H5Pset_fletcher32);
-  creation.add(H5Pset_obj_track_times, false);
   return file.createDataSet<Value>(name, HighFive::DataSpace({0}, {HighFive::DataSpace::UNLIMITED}),
                                    creation);
 }
@@ -167,11 +174,13 @@ struct ShardWriter::File {
 ShardWriter::ShardWriter(const fs::path& path, std::span<const std::string> languages,
                          const Vocabulary& vocabulary) {
   guarded<Error>(path, "cannot write", [&] {
-    HighFive::File file(path, HighFive::File::Truncate, without_locks());
+    HighFive::File file(path, HighFive::File::Truncate,
+                        without_times<HighFive::PropertyType::FILE_CREATE>(), without_locks());
     file.createAttribute("format_version", kShardVersion);
     file.createAttribute("vocabulary_hash", vocabulary.hash());
     std::vector<Arrays> arrays;
     for (const std::string& language : languages) {
+      file.createGroup(language, without_times<HighFive::PropertyType::GROUP_CREATE>());
       const std::string tokens = language + "/" + kArrayNames[0];
       arrays.push_back({vocabulary.size() <= 1 << 16 ? create_array<uint16_t>(file, tokens)
                                                      : create_array<int32_t>(file, tokens),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/arithmetic.h"
 #include "trainer/kernels/backend.h"
 #include "trainer/kernels/tape.h"
 
@@ -109,7 +110,7 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets
   const Tensor in = hidden.detach();
   const int64_t rows = in.size(0);
   const int64_t most_rows = std::max<int64_t>(1, logits_per_chunk / output.bias.value.size(0));
-  const int64_t chunks = (rows + most_rows - 1) / most_rows;
+  const int64_t chunks = divide_up(rows, most_rows);
   const bool differentiate = hidden.requires_grad();
   const Tensor scores = in.new_empty({rows, kScoreColumns});
   const Tensor d_hidden = same_shape(in);

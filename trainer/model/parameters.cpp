@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "support/arithmetic.h"
+
 namespace tarjuma {
 namespace {
 
@@ -23,7 +25,7 @@ Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Init
   const int64_t length = c10::multiply_integers(shape);
   entries_.push_back({std::move(name), std::move(shape), initial, length_,
                       Parameter{values_.new_empty({0}), values_.new_empty({0})}});
-  length_ += (length + kAlignment - 1) / kAlignment * kAlignment;
+  length_ += divide_up(length, kAlignment) * kAlignment;
   return entries_.back().parameter;
 }
 

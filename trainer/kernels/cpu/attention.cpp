@@ -2,8 +2,6 @@
 // [keys, queries], so that each lane is a query and the softmax needs no sums across lanes. The
 // backward pass computes them again.
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -51,10 +49,9 @@ class Head {
       const Block block = score(first);
       std::array<float, kQueryBlock> sums{};
       for (int64_t lane = 0; lane < block.queries; lane += kLanes) exponentiate(block, lane, sums);
-      multiply(transposed(scores_), value_rows_, result_, {block.queries, block.keys, size_});
-      for (int64_t query = 0; query < block.queries; ++query) {
-        copy_row(result_[query], out_[first + query], 1 / sums[query]);
-      }
+      const Tile out{out_[first], width_};
+      multiply(transposed(scores_), value_rows_, out, {block.queries, block.keys, size_});
+      scale_rows(out, block.queries, size_, [&](int64_t query) { return 1 / sums[query]; });
     }
   }
 
@@ -66,18 +63,18 @@ class Head {
     for (int64_t first = 0; first < queries_; first += kQueryBlock) {
       const Block block = score(first);
       const Tile block_d_out{all_d_out[first], width_};
-      transpose_block(block_d_out, block.queries, 1);
-      multiply(plain(value_rows_), columns_, d_scores_, {block.keys, size_, block.queries});
+      transpose_block(block_d_out, block.queries);
+      multiply(plain(value_rows_), columns_, d_scores_, {block.keys, size_, whole_vectors(block.queries)});
       for (int64_t lane = 0; lane < block.queries; lane += kLanes) {
         differentiate_softmax(block, lane, block_d_out);
       }
       const Extent by_key{block.keys, block.queries, size_};
-      copy_rows(block_d_out, result_, block.queries);
-      multiply(plain(scores_), result_, d_values_, by_key, /*accumulate=*/true);
-      copy_rows({all_queries_[first], width_}, result_, block.queries);
-      multiply(plain(d_scores_), result_, d_keys_, by_key, /*accumulate=*/true);
-      multiply(transposed(d_scores_), key_rows_, result_, {block.queries, block.keys, size_});
-      copy_rows(result_, {all_d_queries[first], width_}, block.queries);
+      copy_rows(block_d_out, rows_, block.queries);
+      multiply(plain(scores_), rows_, d_values_, by_key, /*accumulate=*/true);
+      copy_rows({all_queries_[first], width_}, rows_, block.queries);
+      multiply(plain(d_scores_), rows_, d_keys_, by_key, /*accumulate=*/true);
+      multiply(transposed(d_scores_), key_rows_, {all_d_queries[first], width_},
+               {block.queries, block.keys, size_});
     }
     copy_rows(d_keys_, own_keys(d_keys_values, 0), keys_);
     copy_rows(d_values_, own_keys(d_keys_values, width_), keys_);
@@ -98,32 +95,28 @@ class Head {
   }
 
   void lay_out_scratch() {
-    thread_local hwy::AlignedVector<float> scratch;
     const int64_t padded = whole_vectors(size_);
-    const auto needed = static_cast<size_t>(keys_ * (4 * padded + 2 * kQueryBlock) +
-                                            2 * kQueryBlock * padded);
-    if (scratch.size() < needed) scratch.resize(needed);
-    float* next = scratch.data();
+    float* next = scratch(keys_ * (4 * padded + 2 * kQueryBlock) + 2 * kQueryBlock * padded);
     const auto take = [&](int64_t rows, int64_t stride) {
       return Tile{std::exchange(next, next + rows * stride), stride};
     };
     columns_ = take(padded, kQueryBlock);
-    result_ = take(kQueryBlock, padded);
+    rows_ = take(kQueryBlock, padded);
     for (Tile* tile : {&key_rows_, &value_rows_, &d_keys_, &d_values_}) *tile = take(keys_, padded);
     for (Tile* tile : {&scores_, &d_scores_}) *tile = take(keys_, kQueryBlock);
   }
 
-  HWY_INLINE void copy_row(const float* from, float* to, float factor = 1) const {
-    along(size_, [=](auto at) HWY_ATTR { at.set(to, at.get(from) * all(factor)); });
-  }
-  void copy_rows(Tile from, Tile to, int64_t rows) const {
-    for (int64_t row = 0; row < rows; ++row) copy_row(from[row], to[row]);
+  void copy_rows(Tile from, Tile to, int64_t rows) const { copy(from, to, rows, size_); }
+
+  void transpose_block(Tile rows, int64_t count) const {
+    if (count < kQueryBlock) std::fill_n(columns_.data, size_ * kQueryBlock, 0.0F);
+    transpose(rows, columns_, count, size_);
   }
 
-  void transpose_block(Tile rows, int64_t count, float factor) const {
-    if (count < kQueryBlock) std::fill_n(columns_.data, size_ * kQueryBlock, 0.0F);
+  void scale_rows(Tile rows, int64_t count, int64_t columns, const auto& factor_of) const {
     for (int64_t row = 0; row < count; ++row) {
-      for (int64_t k = 0; k < size_; ++k) columns_[k][row] = rows[row][k] * factor;
+      const Floats factor = all(factor_of(row));
+      along(columns, [=](auto at) HWY_ATTR { at.set(rows[row], at.get(rows[row]) * factor); });
     }
   }
 
@@ -131,8 +124,9 @@ class Head {
   Block score(int64_t first) const {
     const int64_t queries = std::min(kQueryBlock, queries_ - first);
     const Block block{first, queries, causal_ ? std::min(keys_, first + queries) : keys_};
-    transpose_block({all_queries_[first], width_}, queries, scale_ * kLog2E);
-    multiply(plain(key_rows_), columns_, scores_, {block.keys, size_, queries});
+    transpose_block({all_queries_[first], width_}, queries);
+    scale_rows(columns_, size_, kQueryBlock, [&](int64_t /*row*/) { return scale_ * kLog2E; });
+    multiply(plain(key_rows_), columns_, scores_, {block.keys, size_, whole_vectors(queries)});
     for (int64_t key = first + 1; causal_ && key < block.keys; ++key) {
       std::fill_n(scores_[key], key - first, kNever);
     }
@@ -215,7 +209,7 @@ class Head {
   Tile key_rows_{}, value_rows_{}, d_keys_{}, d_values_{};  // [keys, size]
   Tile scores_{}, d_scores_{};                               // [keys, block]
   Tile columns_{};                                           // [size, block]
-  Tile result_{};                                            // [block, size]
+  Tile rows_{};                                            // [block, size]
 };
 
 int64_t count_heads(const AttentionLayout& layout) {

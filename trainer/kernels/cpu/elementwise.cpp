@@ -35,7 +35,7 @@ void gather_rows(std::span<const Lookup> lookups, const Rows& out) {
 // A task has a strip of columns to itself, so that repeated ids are added in order.
 void scatter_rows(std::span<const Lookup> lookups, const Rows& d_out) {
   constexpr int64_t kStrip = 128;
-  for_each_task((d_out.width + kStrip - 1) / kStrip, [&](int64_t strip) HWY_ATTR {
+  for_each_task(divide_up(d_out.width, kStrip), [&](int64_t strip) HWY_ATTR {
     const int64_t first = strip * kStrip;
     for (const Lookup& lookup : lookups) {
       const Rows table(lookup.table.gradient);

@@ -17,7 +17,7 @@ namespace tarjuma::cpu::HWY_NAMESPACE {
 
 constexpr int64_t kBlock = int64_t{1} << 14;
 
-int64_t blocks_in(const Tensor& flat) { return (flat.numel() + kBlock - 1) / kBlock; }
+int64_t blocks_in(const Tensor& flat) { return divide_up(flat.numel(), kBlock); }
 
 double norm_of(const Tensor& flat) {
   std::vector<double> sums(blocks_in(flat));

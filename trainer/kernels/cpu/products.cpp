@@ -1,29 +1,123 @@
-#ifdef TARJUMA_HAS_ONEDNN
-#include <dnnl.h>
-#endif
+// Large products, on the tiles that attention needs anyway. LibTorch's are MKL's, which reach half
+// the rate on AMD processors with AVX-512; a second copy of oneDNN beside LibTorch's own falls back
+// to unvectorised code. Each sum runs through the depth in order, whatever the number of threads.
 
-#include "support/error.h"
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+
 #include "trainer/kernels/cpu/cpu_backend.h"
+#include "trainer/kernels/cpu/threads.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "trainer/kernels/cpu/products.cpp"
+#include <hwy/foreach_target.h>
+
+#include "trainer/kernels/cpu/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tarjuma::cpu::HWY_NAMESPACE {
+
+// A block of the right factor, kDepth by kColumns, stays in the second-level cache.
+constexpr int64_t kDepth = 256;
+constexpr int64_t kColumns = 256;
+constexpr int64_t kStrip = 48;  // Rows of the left factor that meet the whole block at a time.
+
+// A contiguous matrix, or the transposed view of one.
+struct Operand {
+  explicit Operand(const Tensor& tensor)
+      : is_transposed(!tensor.is_contiguous()),
+        stored{tensor.data_ptr<float>(), tensor.size(is_transposed ? 0 : 1)} {
+    TORCH_CHECK(!is_transposed || tensor.stride(0) == 1, "products need contiguous tensors");
+  }
+
+  Tile from(int64_t row, int64_t column) const {
+    return {is_transposed ? stored[column] + row : stored[row] + column, stored.stride};
+  }
+
+  bool is_transposed;
+  Tile stored;
+};
+
+// The size, a multiple of `unit`, of the fewest equal parts of `total` that are at most `most` each.
+int64_t even_part(int64_t total, int64_t most, int64_t unit) {
+  return divide_up(divide_up(total, divide_up(total, most)), unit) * unit;
+}
+
+struct Span {
+  int64_t first;
+  int64_t count;
+};
+
+void multiply_block(const Operand& a, const Operand& b, const Rows& out, Span rows, Span columns,
+                    int64_t whole_depth, bool accumulate) {
+  float* panels = scratch(kDepth * (kColumns + kStrip));
+  const Tile strip{panels + kDepth * kColumns, kStrip};
+  const int64_t depth_step = even_part(whole_depth, kDepth, 4);
+  for (int64_t k = 0; k < whole_depth; k += depth_step) {
+    const int64_t depth = std::min(depth_step, whole_depth - k);
+    const auto panel_at = [&](int64_t column) { return Tile{panels + column * kDepth, kPanel}; };
+    for (int64_t column = 0; column < columns.count; column += kPanel) {
+      const int64_t width = std::min(kPanel, columns.count - column);
+      if (b.is_transposed) {
+        transpose(b.from(k, columns.first + column), panel_at(column), width, depth);
+      } else {
+        copy(b.from(k, columns.first + column), panel_at(column), depth, width);
+      }
+    }
+    for (int64_t row = rows.first; row < rows.first + rows.count; row += kStrip) {
+      const int64_t height = std::min(kStrip, rows.first + rows.count - row);
+      if (a.is_transposed) copy(a.from(row, k), strip, depth, height);
+      const Factor left = a.is_transposed ? transposed(strip) : plain(a.from(row, k));
+      for (int64_t column = 0; column < columns.count; column += kPanel) {
+        multiply(left, panel_at(column), {out[row] + columns.first + column, out.width},
+                 {height, depth, std::min(kPanel, columns.count - column)}, accumulate || k > 0);
+      }
+    }
+  }
+}
+
+void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accumulate) {
+  constexpr int64_t kMostRows = 1056;
+  const int64_t threads = at::get_num_threads();
+  int64_t height = even_part(out.count, kMostRows, 6);
+  int64_t width = even_part(out.width, kColumns, kPanel);
+  const auto tasks = [&] { return divide_up(out.count, height) * divide_up(out.width, width); };
+  // Blocks shrink until the threads get equal shares, or so many that it hardly matters.
+  while (tasks() % threads != 0 && tasks() < 8 * threads && (height > kStrip || width > kPanel)) {
+    if (width > kPanel && (width > height || height <= kStrip)) {
+      width = even_part(out.width, width - kPanel, kPanel);
+    } else {
+      height = even_part(out.count, height - 6, 6);
+    }
+  }
+  const Operand left(a);
+  const Operand right(b);
+  const int64_t across = divide_up(out.width, width);
+  for_each_task(tasks(), [&](int64_t task) HWY_ATTR {
+    const int64_t row = task / across * height;
+    const int64_t column = task % across * width;
+    multiply_block(left, right, out, {row, std::min(height, out.count - row)},
+                   {column, std::min(width, out.width - column)}, a.size(1), accumulate);
+  });
+}
+
+}  // namespace tarjuma::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace tarjuma::cpu {
 
-// LibTorch's products are MKL's, which leave AVX-512 unused on AMD processors.
+HWY_EXPORT(multiply_large);
+
 void CpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
                           bool accumulate) const {
-#ifdef TARJUMA_HAS_ONEDNN
-  if (a.numel() > 0 && b.numel() > 0) {
-    const auto form = [](const Tensor& x) { return x.is_contiguous() ? 'N' : 'T'; };
-    const auto stride = [](const Tensor& x) { return x.size(x.is_contiguous() ? 1 : 0); };
-    const dnnl_status_t status =
-        dnnl_sgemm(form(a), form(b), a.size(0), b.size(1), a.size(1), 1, a.data_ptr<float>(),
-                   stride(a), b.data_ptr<float>(), stride(b), accumulate ? 1 : 0,
-                   out.data_ptr<float>(), out.size(1));
-    if (status == dnnl_out_of_memory) throw std::bad_alloc();
-    if (status != dnnl_success) throw Error("oneDNN failed with status {}", static_cast<int>(status));
-    return;
+  if (a.numel() == 0 || b.numel() == 0) {
+    Backend::multiply(a, b, out, accumulate);
+  } else {
+    HWY_DYNAMIC_DISPATCH(multiply_large)(a, b, Rows(out), accumulate);
   }
-#endif
-  Backend::multiply(a, b, out, accumulate);
 }
 
 }  // namespace tarjuma::cpu
+#endif

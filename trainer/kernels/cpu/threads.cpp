@@ -9,12 +9,12 @@
 #include <climits>
 #include <vector>
 
+#include "support/arithmetic.h"
+
 namespace tarjuma::cpu {
 namespace {
 
 constexpr int64_t kValuesPerTask = int64_t{1} << 15;
-
-int64_t divide_up(int64_t total, int64_t part) { return (total + part - 1) / part; }
 
 }  // namespace
 

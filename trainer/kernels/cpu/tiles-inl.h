@@ -1,5 +1,5 @@
-// Products of matrices that fit in the first-level cache, where a library call would cost more than
-// the work. Highway includes this file once for each instruction set, hence the odd guard.
+// Work on matrices that fit in the caches: the inner loops of products and of attention.
+// Highway includes this file once for each instruction set, hence the odd guard.
 #if defined(TARJUMA_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TARJUMA_TILES_INL_H
 #undef TARJUMA_TILES_INL_H
@@ -7,14 +7,18 @@
 #define TARJUMA_TILES_INL_H
 #endif
 
+#include <hwy/aligned_allocator.h>
+#include <hwy/cache_control.h>
+
+#include <array>
+
 #include "trainer/kernels/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tarjuma::cpu::HWY_NAMESPACE {
 
-constexpr int64_t whole_vectors(int64_t count) { return (count + kLanes - 1) / kLanes * kLanes; }
+constexpr int64_t whole_vectors(int64_t count) { return divide_up(count, kLanes) * kLanes; }
 
-// A matrix whose rows are padded to whole vectors.
 struct Tile {
   float* data;
   int64_t stride;
@@ -37,46 +41,105 @@ struct Extent {
   int64_t columns;
 };
 
+constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
+// The columns that one pass over the left factor serves.
+constexpr int64_t kPanel = (kHas32Registers ? 4 : 2) * kLanes;
+
 // A block of sums stays in registers through the whole depth. Rows that are left over go to blocks
 // of half the height.
 template <int Height, int Vectors>
-HWY_NOINLINE void multiply_strip(Factor a, Tile b, Tile out, int64_t rows, int64_t depth,
-                                 bool accumulate) {
-  for (; rows >= Height; rows -= Height) {
+HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool accumulate) {
+  const Place<false> last{(Vectors - 1) * kLanes,
+                          static_cast<size_t>(extent.columns - (Vectors - 1) * kLanes)};
+  const auto is_whole = [&](int v) { return v + 1 < Vectors || last.count == kLanes; };
+  for (; extent.rows >= Height; extent.rows -= Height) {
     Floats sums[Height][Vectors];  // NOLINT(modernize-avoid-c-arrays): keeps vector attributes.
+    HWY_UNROLL(8)
     for (int r = 0; r < Height; ++r) {
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = accumulate ? load(out[r] + v * kLanes) : all(0);
+      HWY_UNROLL(4)
+      for (int v = 0; v < Vectors; ++v) {
+        sums[r][v] = all(0);
+        hwy::Prefetch(out[r] + v * kLanes);
+      }
     }
-    for (int64_t k = 0; k < depth; ++k) {
+    for (int64_t k = 0; k < extent.depth; ++k) {
       const float* column = a.data + k * a.depth_stride;
       HWY_UNROLL(8)
       for (int r = 0; r < Height; ++r) {
         const Floats left = all(column[r * a.row_stride]);
+        HWY_UNROLL(4)
         for (int v = 0; v < Vectors; ++v) {
           sums[r][v] = hn::MulAdd(left, load(b[k] + v * kLanes), sums[r][v]);
         }
       }
     }
+    HWY_UNROLL(8)
     for (int r = 0; r < Height; ++r) {
-      for (int v = 0; v < Vectors; ++v) store(sums[r][v], out[r] + v * kLanes);
+      HWY_UNROLL(4)
+      for (int v = 0; v < Vectors; ++v) {
+        float* to = out[r] + v * kLanes;
+        if (is_whole(v)) {
+          store(accumulate ? sums[r][v] + load(to) : sums[r][v], to);
+        } else {
+          last.set(out[r], accumulate ? sums[r][v] + last.get(out[r]) : sums[r][v]);
+        }
+      }
     }
     a.data += Height * a.row_stride;
     out.data = out[Height];
   }
   if constexpr (Height > 1) {
-    if (rows > 0) multiply_strip<Height / 2, Vectors>(a, b, out, rows, depth, accumulate);
+    if (extent.rows > 0) multiply_panel<Height / 2, Vectors>(a, b, out, extent, accumulate);
   }
 }
 
-// out = a b, or out += a b.
+// out = a b, or out += a b. The rows of `b` must be readable up to a whole vector.
 inline void multiply(Factor a, Tile b, Tile out, Extent extent, bool accumulate = false) {
-  constexpr int kHeight = HWY_ARCH_X86 && kLanes < 16 ? 6 : 8;  // 16 registers, or 32.
-  for (int64_t column = 0; column < extent.columns; column += 2 * kLanes) {
-    const auto strip =
-        extent.columns - column > kLanes ? multiply_strip<kHeight, 2> : multiply_strip<8, 1>;
-    strip(a, {b.data + column, b.stride}, {out.data + column, out.stride}, extent.rows, extent.depth,
-          accumulate);
+  constexpr std::array kByVectors{multiply_panel<8, 1>, multiply_panel<kHas32Registers ? 8 : 6, 2>,
+                                  multiply_panel<6, kHas32Registers ? 3 : 2>,
+                                  multiply_panel<6, kPanel / kLanes>};
+  for (int64_t column = 0; column < extent.columns; column += kPanel) {
+    const int64_t columns = HWY_MIN(kPanel, extent.columns - column);
+    kByVectors[(columns - 1) / kLanes](a, {b.data + column, b.stride},
+                                       {out.data + column, out.stride},
+                                       {extent.rows, extent.depth, columns}, accumulate);
   }
+}
+
+// to[column][row] = from[row][column]
+inline void transpose(Tile from, Tile to, int64_t rows, int64_t columns) {
+  constexpr hn::FixedTag<float, 4> kFour;
+  const int64_t whole_rows = rows / 4 * 4;
+  const int64_t whole_columns = columns / 4 * 4;
+  for (int64_t r = 0; r < whole_rows; r += 4) {
+    for (int64_t c = 0; c < whole_columns; c += 4) {
+      const auto row = [&](int i) HWY_ATTR { return hn::LoadU(kFour, from[r + i] + c); };
+      const auto low_even = hn::InterleaveLower(kFour, row(0), row(2));
+      const auto low_odd = hn::InterleaveLower(kFour, row(1), row(3));
+      const auto high_even = hn::InterleaveUpper(kFour, row(0), row(2));
+      const auto high_odd = hn::InterleaveUpper(kFour, row(1), row(3));
+      hn::StoreU(hn::InterleaveLower(kFour, low_even, low_odd), kFour, to[c] + r);
+      hn::StoreU(hn::InterleaveUpper(kFour, low_even, low_odd), kFour, to[c + 1] + r);
+      hn::StoreU(hn::InterleaveLower(kFour, high_even, high_odd), kFour, to[c + 2] + r);
+      hn::StoreU(hn::InterleaveUpper(kFour, high_even, high_odd), kFour, to[c + 3] + r);
+    }
+  }
+  for (int64_t r = whole_columns < columns ? 0 : whole_rows; r < rows; ++r) {
+    for (int64_t c = r < whole_rows ? whole_columns : 0; c < columns; ++c) to[c][r] = from[r][c];
+  }
+}
+
+inline void copy(Tile from, Tile to, int64_t rows, int64_t columns) {
+  for (int64_t r = 0; r < rows; ++r) {
+    along(columns, [=](auto at) HWY_ATTR { at.set(to[r], at.get(from[r])); });
+  }
+}
+
+// This thread's work space, which lasts until the next call.
+inline float* scratch(int64_t floats) {
+  thread_local hwy::AlignedVector<float> space;
+  if (std::ssize(space) < floats) space.resize(floats);
+  return space.data();
 }
 
 }  // namespace tarjuma::cpu::HWY_NAMESPACE

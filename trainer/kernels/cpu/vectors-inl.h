@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include "support/arithmetic.h"
 #include "trainer/kernels/dropout_hash.h"
 #include "trainer/kernels/types.h"
 
