@@ -14,7 +14,11 @@ add_library(tarjuma_launch
   recipe/training_sections.cpp
   run_folder.cpp
   signals.cpp)
-target_link_libraries(tarjuma_launch PUBLIC tarjuma_trainer PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(tarjuma_launch PUBLIC tarjuma_trainer)
+# toml++ as headers alone, since its library prints 0.1 as 0.10000000000000001.
+target_include_directories(tarjuma_launch SYSTEM PRIVATE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(tarjuma_launch PRIVATE TOML_FLOAT_CHARCONV=1)
 set_source_files_properties(ranks.cpp
   PROPERTIES COMPILE_DEFINITIONS TARJUMA_MPIRUN="${MPIEXEC_EXECUTABLE}")
 

@@ -1,0 +1,233 @@
+#include "datasets/sampling/sampler.h"
+
+#include <cmath>
+#include <set>
+
+#include "datasets/sampling/loader.h"
+#include "tests/helpers/fixtures.h"
+
+namespace tarjuma::tests {
+namespace {
+
+TEST(ExampleOrder, EachEpochYieldsEachExampleOnce) {
+  for (const auto& [examples, lanes] : {std::pair{1, 4}, {7, 32}, {1000, 1}, {5003, 3}, {70'001, 32}}) {
+    const ExampleOrder order(examples, lanes, 16, Key(1));
+    std::vector<std::vector<int>> seen(3, std::vector<int>(examples));
+    for (int64_t drawn = 0; drawn < 3 * examples / lanes + 100; ++drawn) {
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        const auto [epoch, example] = order.at(lane, drawn);
+        if (epoch < 3) ++seen[epoch].at(example);
+      }
+    }
+    for (const std::vector<int>& epoch : seen) EXPECT_EQ(std::ranges::count(epoch, 1), examples);
+  }
+}
+
+TEST(ExampleOrder, MixesTheWholeCorpusFromTheStartAndAnewEachEpoch) {
+  constexpr int64_t kExamples = 1'000'000;
+  const ExampleOrder order(kExamples, 32, 16, Key(1));
+  std::vector<double> tenths(10);
+  int neighbours = 0;
+  int repeats = 0;
+  for (int64_t lane = 0; lane < 32; ++lane) {
+    // One draw from each window, since those of a block are not independent.
+    for (int64_t drawn = 0; drawn < 64 * 40; drawn += 64) {
+      const int64_t example = order.at(lane, drawn).example;
+      ++tenths[example * 10 / kExamples];
+      neighbours += static_cast<int>(std::abs(example - order.at(lane, drawn + 1).example) < 16);
+      repeats += static_cast<int>(example == order.at(lane, drawn + kExamples / 32).example);
+    }
+  }
+  EXPECT_TRUE(follows(tenths, std::vector<double>(10, 1)));
+  EXPECT_LT(neighbours, 32 * 40 / 3);
+  EXPECT_EQ(repeats, 0);
+}
+
+TEST(Packing, KeepsEverySequenceInOrderWithinTheLimit) {
+  Random random(Key(1));
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<Sequence> sequences(random.below(30));
+    std::vector<Token> expected;
+    for (Sequence& sequence : sequences) {
+      sequence.tokens.assign(1 + random.below(60), static_cast<Token>(expected.size()));
+      expected.insert(expected.end(), sequence.tokens.begin(), sequence.tokens.end());
+    }
+    std::vector<Token> packed;
+    for (const Batch& batch : pack(sequences, 50)) {
+      EXPECT_TRUE(batch.tokens.size() <= 50 || batch.offsets.size() == 2);
+      packed.insert(packed.end(), batch.tokens.begin(), batch.tokens.end());
+    }
+    EXPECT_EQ(packed, expected);
+  }
+}
+
+std::vector<Token> unmasked(Sequence sequence) {
+  for (size_t i = 0; i < sequence.predicted.size(); ++i) sequence.tokens[sequence.predicted[i]] = sequence.targets[i];
+  return sequence.tokens;
+}
+
+// Everything that the model is given for these sequences.
+std::vector<std::vector<int32_t>> content_of(const std::vector<Sequence>& sequences) {
+  const Batch batch = pack(sequences, 1 << 30).at(0);
+  return {batch.tokens, batch.positions, batch.languages, batch.dropout_keys, batch.offsets, batch.predicted, batch.targets};
+}
+
+class Sampling : public FolderTest {
+ protected:
+  PreparedData prepare_languages() {
+    options_.shard_tokens = 3000;
+    add_corpus("large", {{"hi", made_up_lines(4000, 1)}});
+    add_corpus("short", {{"bho", made_up_lines(600, 2, 2)}});
+    add_corpus("hi-mr", {{"hi", made_up_lines(500, 3)}, {"mr", made_up_lines(500, 4)}});
+    add_corpus("bho-mr", {{"bho", made_up_lines(60, 5, 30)}, {"mr", made_up_lines(60, 6, 30)}});
+    return prepare();
+  }
+
+  // Sequences by the language that they start in.
+  std::vector<double> count_languages() const {
+    Sampler sampler(data_, sampling_, Key(1));
+    std::vector<double> seen(3);
+    for (int64_t step = 1; step <= 1500; ++step) {
+      for (const Sequence& sequence : sampler.draw(step).sequences) ++seen[sequence.languages[0]];
+    }
+    return seen;
+  }
+  double tokens(size_t corpus, size_t side = 0) const {
+    return static_cast<double>(data_.manifest.corpora[corpus].tokens(side));
+  }
+
+  PreparedData data_ = prepare_languages();
+  SamplingOptions sampling_{.objectives = {{Objective::mlm, 1}}, .batch_tokens = 500, .stream_length = 32};
+};
+
+TEST_F(Sampling, LanguagesFollowTheMultinomial) {
+  const double bho = tokens(1) + tokens(3, 0);
+  const double hi = tokens(0) + tokens(2, 0);
+  const double mr = tokens(2, 1) + tokens(3, 1);
+  for (const double alpha : {0.0, 0.5, 1.0}) {
+    sampling_.language_alpha = alpha;
+    EXPECT_TRUE(follows(count_languages(), {std::pow(bho, alpha), std::pow(hi, alpha), std::pow(mr, alpha)}));
+  }
+  sampling_.language_alpha = 0.5;
+  sampling_.language_size = SizeUnit::sentences;
+  EXPECT_TRUE(follows(count_languages(), {std::sqrt(660), std::sqrt(4500), std::sqrt(560)}));
+}
+
+TEST_F(Sampling, PairsFollowTheMultinomialWhateverTheirLength) {
+  sampling_.objectives = {{Objective::tlm, 1}};
+  const std::vector<double> seen = count_languages();
+  EXPECT_TRUE(follows({seen[0], seen[1]},
+                      {std::sqrt(tokens(3, 0) + tokens(3, 1)), std::sqrt(tokens(2, 0) + tokens(2, 1))}));
+  sampling_.directions = {"mr-hi"};
+  EXPECT_EQ(count_languages()[0], 0);
+}
+
+TEST_F(Sampling, WeightsMultiplyACorpussChance) {
+  data_.manifest.corpora[1].weight = 2;
+  sampling_.corpora = {{"large", 1}, {"short", 3}};
+  const std::vector<double> seen = count_languages();
+  EXPECT_EQ(seen[2], 0);
+  EXPECT_TRUE(follows({seen[0], seen[1]}, {6 * std::sqrt(tokens(1)), std::sqrt(tokens(0))}));
+}
+
+TEST_F(Sampling, ObjectivesFollowTheirWeightsAndBatchesTheirSize) {
+  sampling_.objectives = {{Objective::mlm, 3}, {Objective::tlm, 2}, {Objective::clm, 1}};
+  Sampler sampler(data_, sampling_, Key(1));
+  std::vector<double> seen(3);
+  double total = 0;
+  for (int64_t step = 1; step <= 2000; ++step) {
+    const Sampler::Draw draw = sampler.draw(step);
+    ++seen[static_cast<size_t>(draw.objective)];
+    for (const Sequence& sequence : draw.sequences) total += static_cast<double>(sequence.tokens.size());
+  }
+  EXPECT_TRUE(follows(seen, {3, 2, 1}));
+  EXPECT_NEAR(total / 2000, 500, 5);
+
+  sampling_.batch_sentences = 13;
+  EXPECT_EQ(Sampler(data_, sampling_, Key(1)).draw(1).sequences.size(), 13);
+}
+
+TEST_F(Sampling, AnEpochOfUpdatesYieldsEachPairOnceInXlmsLayout) {
+  sampling_ = {.objectives = {{Objective::tlm, 1}}, .corpora = {{"hi-mr", 1}}, .batch_sentences = 20};
+  const Lines hindi = made_up_lines(500, 3);
+  const Lines marathi = made_up_lines(500, 4);
+  std::multiset<std::string> expected;
+  for (size_t i = 0; i < 500; ++i) expected.insert(hindi[i] + " " + marathi[i]);
+  Sampler sampler(data_, sampling_, Key(1));
+  std::multiset<std::string> seen;
+  for (int64_t step = 1; step <= 25; ++step) {
+    for (const Sequence& pair : sampler.draw(step).sequences) {
+      const std::vector<Token> tokens = unmasked(pair);
+      seen.insert(data_.vocabulary.decode(tokens));
+      const auto half = std::ranges::count(pair.languages, data_.language_id("hi"));
+      EXPECT_THAT((std::array{tokens[0], tokens[half - 1], tokens[half], tokens.back()}), testing::Each(1));
+      EXPECT_EQ(pair.positions[half - 1], half - 1);
+      EXPECT_EQ(pair.positions[half], 0);
+      EXPECT_EQ(pair.languages[half], data_.language_id("mr"));
+    }
+  }
+  EXPECT_TRUE(seen == expected);
+}
+
+TEST_F(Sampling, AnEpochOfUpdatesYieldsEachStreamTokenOnce) {
+  sampling_.corpora = {{"short", 1}};
+  sampling_.batch_sentences = 1;
+  Sampler sampler(data_, sampling_, Key(1));
+  std::multiset<Token> seen;
+  for (int64_t step = 1; step <= sampler.sources().at(0).examples(); ++step) {
+    for (const Token token : unmasked(sampler.draw(step).sequences.at(0))) seen.insert(token);
+  }
+  std::multiset<Token> expected;
+  for (const std::string& line : made_up_lines(600, 2, 2)) {
+    for (const Token token : data_.vocabulary.encode(line)) expected.insert(token);
+    expected.insert(1);
+  }
+  EXPECT_TRUE(seen == expected);
+}
+
+TEST_F(Sampling, RanksShareTheSameUpdatesAndCanSeek) {
+  sampling_.objectives[Objective::tlm] = 1;
+  for (const int ranks : {2, 3, 40}) {
+    Sampler alone(data_, sampling_, Key(1));
+    for (int64_t step = 1; step <= 10; ++step) alone.draw(step);
+    std::vector<Sampler> parts;
+    for (int rank = 0; rank < ranks; ++rank) {
+      parts.emplace_back(data_, sampling_, Key(1), RankShare{rank, ranks}).seek(alone.cursors());
+      EXPECT_EQ(parts.back().chunks_read(), 0);
+    }
+    for (int64_t step = 11; step <= 20; ++step) {
+      std::vector<Sequence> joined;
+      for (Sampler& part : parts) std::ranges::move(part.draw(step).sequences, std::back_inserter(joined));
+      EXPECT_TRUE(content_of(joined) == content_of(alone.draw(step).sequences));
+    }
+  }
+}
+
+TEST_F(Sampling, TheLoaderKeepsOrderAndPassesOnErrors) {
+  Sampler direct(data_, sampling_, Key(1));
+  {
+    Sampler sampler(data_, sampling_, Key(1));
+    Loader loader(sampler, 1, 1000);
+    for (int64_t step = 1; step <= 20; ++step) {
+      const Update update = loader.next();
+      EXPECT_EQ(update.micro_batches.at(0).tokens, content_of(direct.draw(step).sequences)[0]);
+      EXPECT_EQ(update.cursors, direct.cursors());
+    }
+  }
+  fs::remove_all(path("data/train"));
+  Sampler sampler(data_, sampling_, Key(1));
+  EXPECT_THAT(refusal_of([&] { Loader(sampler, 1, 1000).next(); }), HasSubstr(".h5: cannot open"));
+}
+
+TEST_F(Sampling, MissingTextIsNamed) {
+  const auto refusal = [&] { return refusal_of([&] { const Sampler sampler(data_, sampling_, Key(1)); }); };
+  sampling_ = {.objectives = {{Objective::tlm, 1}}, .corpora = {{"large", 1}}};
+  EXPECT_THAT(refusal(), HasSubstr("tlm needs parallel training text"));
+  sampling_.directions = {"hi-bho"};
+  EXPECT_THAT(refusal(), HasSubstr("no training corpus has the direction hi-bho"));
+  sampling_.corpora = {{"lage", 1}};
+  EXPECT_THAT(refusal(), HasSubstr("no training corpus named lage. There are: bho-mr, hi-mr, large"));
+}
+
+}  // namespace
+}  // namespace tarjuma::tests

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "support/record.h"
+#include "tests/helpers/fixtures.h"
+
+namespace tarjuma::tests {
+
+using Words = std::vector<std::string>;
+Words operator+(Words first, const Words& second);
+
+struct Exit {
+  int code;            // 128 plus the signal, if one ended it.
+  std::string output;  // Standard output and standard error.
+  int64_t peak_bytes;
+  int64_t page_faults;
+};
+
+// A child process, which does not outlive this object. MPI in it uses only shared memory.
+class Process {
+ public:
+  explicit Process(Words command);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void wait_for_output(std::string_view text) const;
+  void send(int signal) const;
+  Exit wait();
+
+ private:
+  ScratchFolder scratch_;
+  pid_t id_ = 0;
+};
+
+Words program();
+Words mpirun(int ranks);
+
+// Drives the real program on a recipe with one MLM stage, "a", and one of all objectives, "b".
+class ProgramTest : public FolderTest {
+ protected:
+  void SetUp() override;
+
+  static Exit tarjuma(const Words& arguments) { return Process(program() + arguments).wait(); }
+  // Words with '=' are passed to --set.
+  Words run_arguments(const std::string& out, const Words& options = {}) const;
+  Exit try_run(const std::string& out, const Words& options = {}) const;
+  // Fails the test unless the run finishes.
+  Exit run(const std::string& out, const Words& options = {}) const;
+
+  // The lines of metrics.jsonl that have this key.
+  std::vector<Json> metrics(const std::string& out, const std::string& key = "loss") const;
+  std::vector<double> losses(const std::string& out) const;
+  std::string weights(const fs::path& folder) const;
+};
+
+}  // namespace tarjuma::tests

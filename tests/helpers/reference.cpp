@@ -1,0 +1,102 @@
+#include "tests/helpers/reference.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/linear.h>
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "trainer/kernels/dropout_hash.h"
+
+namespace tarjuma::tests::reference {
+namespace {
+
+Tensor apply_mask(const Tensor& x, const Dropout& dropout, int64_t first_row, int64_t head) {
+  if (dropout.rate == 0) return x;
+  const Tensor mask = x.new_empty(x.sizes());
+  auto* next = mask.data_ptr<double>();
+  for (int64_t row = 0; row < x.size(0); ++row) {
+    const uint32_t seed = dropout_hash::row_seed(dropout.keys.data_ptr<int32_t>()[first_row + row],
+                                                 dropout.site, static_cast<uint32_t>(head));
+    for (uint32_t column = 0; column < x.size(1); ++column) {
+      *next++ = dropout_hash::keeps(seed, column, dropout_hash::threshold(dropout.rate)) ? 1 : 0;
+    }
+  }
+  return x * mask / (1 - static_cast<double>(dropout.rate));
+}
+
+}  // namespace
+
+Tensor leaf(const Tensor& tensor) { return tensor.detach().to(at::kDouble).requires_grad_(); }
+
+Tensor dropout(const Tensor& x, const Dropout& dropout) { return apply_mask(x, dropout, 0, 0); }
+
+Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
+                 const Dropout& dropout) {
+  const int64_t size = queries.size(1) / layout.heads;
+  const int32_t* query_offsets = layout.query_offsets.data_ptr<int32_t>();
+  const int32_t* key_offsets = layout.key_offsets.data_ptr<int32_t>();
+  std::vector<Tensor> sequences;
+  for (int64_t s = 0; s + 1 < layout.key_offsets.size(0); ++s) {
+    const Tensor own_queries = queries.slice(0, query_offsets[s], query_offsets[s + 1]);
+    const Tensor own_keys = keys_values.slice(0, key_offsets[s], key_offsets[s + 1]);
+    std::vector<Tensor> heads;
+    for (int64_t head = 0; head < layout.heads; ++head) {
+      Tensor scores = own_queries.narrow(1, head * size, size).mm(own_keys.narrow(1, head * size, size).t()) /
+                      std::sqrt(static_cast<double>(size));
+      if (layout.causal) scores = scores.masked_fill(scores.new_ones(scores.sizes()).triu(1) > 0, -INFINITY);
+      heads.push_back(apply_mask(scores.softmax(1), dropout, query_offsets[s], head)
+                          .mm(own_keys.narrow(1, (layout.heads + head) * size, size)));
+    }
+    sequences.push_back(at::cat(heads, 1));
+  }
+  return at::cat(sequences);
+}
+
+Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets) {
+  return -logits.log_softmax(1).gather(1, targets.to(at::kLong).unsqueeze(1)).sum();
+}
+
+Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const DeviceBatch& batch,
+                bool causal) {
+  const auto linear = [&](const Tensor& x, const std::string& name) {
+    return at::linear(x, weights.at(name + ".weight"), weights.at(name + ".bias"));
+  };
+  const auto norm = [&](const Tensor& x, const std::string& name) {
+    return at::layer_norm(x, {options.width}, weights.at(name + ".weight"), weights.at(name + ".bias"),
+                          options.norm_epsilon);
+  };
+  const auto site = [&](double rate, int64_t number) {
+    return Dropout{static_cast<float>(rate), static_cast<uint32_t>(number), batch.dropout_keys};
+  };
+  Tensor x = weights.at("tokens").index_select(0, batch.tokens) +
+             weights.at("encoder.positions").index_select(0, batch.positions) +
+             weights.at("languages").index_select(0, batch.languages);
+  x = dropout(norm(x, "encoder.embedding_norm"), site(options.dropout, 0));
+  for (int64_t i = 0; i < options.layers; ++i) {
+    const std::string layer = fmt::format("encoder.{}.", i);
+    const Tensor attended = attention(linear(x, layer + "query"), linear(x, layer + "key_value"),
+                                      {batch.offsets, batch.offsets, options.heads, causal},
+                                      site(options.attention_dropout, 4 * i + 1));
+    x = norm(x + dropout(linear(attended, layer + "attention_out"), site(options.dropout, 4 * i + 2)),
+             layer + "attention_norm");
+    const Tensor fed = linear(at::gelu(linear(x, layer + "expand")), layer + "contract");
+    x = norm(x + dropout(fed, site(options.dropout, 4 * i + 3)), layer + "feed_forward_norm");
+  }
+  const Tensor logits = at::linear(x, weights.at("tokens"), weights.at("output_bias"));
+  return summed_cross_entropy(logits.index_select(0, batch.predicted), batch.targets);
+}
+
+testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance) {
+  if (actual.sizes() != expected.sizes()) return testing::AssertionFailure() << "the shapes differ";
+  if (actual.numel() == 0) return testing::AssertionSuccess();
+  const auto difference = (actual.to(at::kDouble) - expected).abs().max().item<double>();
+  const auto largest = expected.abs().max().item<double>();
+  if (difference <= tolerance * std::max(largest, 1.0)) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "off by " << difference << " among values up to " << largest;
+}
+
+}  // namespace tarjuma::tests::reference

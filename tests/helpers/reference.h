@@ -1,0 +1,28 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "trainer/kernels/types.h"
+#include "trainer/model/device_batch.h"
+#include "trainer/model/options.h"
+#include "trainer/model/parameters.h"
+
+// The model in plain ATen and float64, with its autograd: what the fused kernels are held against.
+namespace tarjuma::tests::reference {
+
+// A float64 copy that wants a gradient.
+Tensor leaf(const Tensor& tensor);
+
+Tensor dropout(const Tensor& x, const Dropout& dropout);
+Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
+                 const Dropout& dropout);
+Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets);
+
+// XLM's summed loss, with every row computed in every layer.
+Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const DeviceBatch& batch,
+                bool causal);
+
+// Whether the largest difference is within `tolerance` of the largest value, or of 1.
+testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance = 1e-5);
+
+}  // namespace tarjuma::tests::reference

@@ -1,0 +1,47 @@
+#include "tests/helpers/fixtures.h"
+#include "trainer/loop/memory.h"
+#include "trainer/loop/schedule.h"
+#include "trainer/loop/state.h"
+
+namespace tarjuma::tests {
+namespace {
+
+TEST(Schedules, Constant) {
+  EXPECT_DOUBLE_EQ(learning_rate_at({}, 1, 0), 1e-4);
+  EXPECT_DOUBLE_EQ(learning_rate_at({}, 1000, 0.999), 1e-4);
+  EXPECT_DOUBLE_EQ(learning_rate_at({.learning_rate = 1, .warmup = 10}, 3, 0), 0.3);
+}
+
+TEST(Schedules, InverseSquareRoot) {
+  const ScheduleOptions schedule{Schedule::inverse_sqrt, 2, 100};
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 25, 0), 0.5);
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 100, 0), 2);
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 400, 0), 1);
+}
+
+TEST(Schedules, WarmUpAndDecay) {
+  const ScheduleOptions schedule{Schedule::warmup_decay, 2, 100, 0.5};
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 50, 0.05), 1);
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 500, 0.5), 2);
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 750, 0.75), 1);
+  EXPECT_DOUBLE_EQ(learning_rate_at(schedule, 1000, 1), 0);
+}
+
+TEST(MicroBatch, IsWhatSpeedNeedsUnlessLessFits) {
+  const MemoryNeeds needs{.fixed = 400'000'000, .per_token = 100'000};
+  EXPECT_EQ(choose_micro_batch(needs, 100'000'000'000, 256, 2), 2048);
+  EXPECT_EQ(choose_micro_batch(needs, 100'000'000'000, 256, 16), 8192);
+  EXPECT_EQ(choose_micro_batch(needs, 450'000'000, 256, 2), 500);
+  EXPECT_THAT(refusal_of([&] { choose_micro_batch(needs, 410'000'000, 256, 2); }),
+              HasSubstr("needs 426 MB of memory for this model, and has 410 MB"));
+}
+
+TEST(StageResult, IsTheBestValidatedOrElseTheLast) {
+  EXPECT_EQ((StageState{.step = 9}).result_step(), 9);
+  EXPECT_EQ((StageState{.step = 9, .best_perplexity = 5, .best_step = 4}).result_step(), 4);
+  EXPECT_EQ((StageState{.step = 9, .perplexity = 6, .best_perplexity = 5, .best_step = 4}).result_step(), 4);
+  EXPECT_EQ((StageState{.step = 9, .perplexity = 4, .best_perplexity = 5, .best_step = 4}).result_step(), 9);
+}
+
+}  // namespace
+}  // namespace tarjuma::tests
