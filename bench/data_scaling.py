@@ -13,7 +13,9 @@ from paper import MODEL_TOML
 
 
 def read_lines(paths: list[Path]) -> list[bytes]:
-    texts = (lzma.decompress(p.read_bytes()) if p.suffix == ".xz" else p.read_bytes() for p in paths)
+    texts = (
+        lzma.decompress(p.read_bytes()) if p.suffix == ".xz" else p.read_bytes() for p in paths
+    )
     return [line for text in texts for line in text.splitlines()]
 
 
@@ -63,7 +65,9 @@ def main() -> None:
     options = parser.parse_args()
     small = measure(options, 200_000_000)
     large = measure(options, 2_000_000_000)
-    print(f"growth of the peak: preparing {large[0] / small[0]:.2f}x, training {large[1] / small[1]:.2f}x")
+    print(
+        f"growth of the peak: preparing {large[0] / small[0]:.2f}x, training {large[1] / small[1]:.2f}x"
+    )
 
 
 if __name__ == "__main__":

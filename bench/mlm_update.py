@@ -57,7 +57,9 @@ def time_tarjuma(program: Path, threads: int, updates: int) -> tuple[list[float]
         return [TOKENS / line["tokens_per_s"] for line in training_lines(out)], finished.peak_bytes
 
 
-def time_peer(work: str, threads: int, repeats: int, tuned: bool = False) -> tuple[list[float], int]:
+def time_peer(
+    work: str, threads: int, repeats: int, tuned: bool = False
+) -> tuple[list[float], int]:
     script = Path(__file__).with_name("peers.py")
     command = [sys.executable, script, work, "--threads", threads, "--repeats", repeats]
     finished = run(command, TUNED_ALLOCATOR if tuned else {})
@@ -80,7 +82,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=2, help="contenders take turns, against noise")
+    parser.add_argument(
+        "--rounds", type=int, default=2, help="contenders take turns, against noise"
+    )
     parser.add_argument("--updates", type=int, default=4, help="timed in each round")
     options = parser.parse_args()
 
@@ -88,7 +92,9 @@ def main() -> None:
     times: dict[str, list[float]] = defaultdict(list)
     peaks: dict[str, int] = {}
     products: list[float] = []
-    for _, name in itertools.product(range(options.rounds), [*STOCK_PEERS, *TUNED_PEERS, "tarjuma"]):
+    for _, name in itertools.product(
+        range(options.rounds), [*STOCK_PEERS, *TUNED_PEERS, "tarjuma"]
+    ):
         print(f"timing {name}", file=sys.stderr)
         if name == "tarjuma":
             seconds, peak = time_tarjuma(options.program, options.threads, updates)

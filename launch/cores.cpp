@@ -24,7 +24,8 @@ Cpus affinity_of(pid_t process) {
 
 // The CPUs of the nearest Open MPI launcher above this process, if there is one.
 Cpus launcher_cpus() {
-  const std::set<std::string> launchers{"mpirun", "mpiexec", "prterun", "prted", "orterun", "orted"};
+  const std::set<std::string> launchers{"mpirun", "mpiexec", "prterun",
+                                        "prted",  "orterun", "orted"};
   for (pid_t process = getppid(); process > 0;) {
     std::ifstream status(fmt::format("/proc/{}/status", process));
     std::string word;
@@ -45,7 +46,8 @@ Cores group_by_core(const Cpus& cpus) {
   };
   std::map<std::pair<int, int>, Cpus> cores;
   for (const int cpu : cpus) {
-    cores[{topology(cpu, "physical_package_id"), topology(cpu, "thread_siblings_list")}].insert(cpu);
+    cores[{topology(cpu, "physical_package_id"), topology(cpu, "thread_siblings_list")}].insert(
+        cpu);
   }
   Cores ordered;
   for (const auto& [place, siblings] : cores) ordered.push_back(siblings);
@@ -88,7 +90,8 @@ CorePlan::CorePlan(Communicator& communicator, int threads)
   node_ = group_by_core(pool);
 
   const bool are_apart = bindings == bound.size();
-  const bool have_enough = pool == bound || (threads > 0 && threads * local_ranks_ <= std::ssize(bound));
+  const bool have_enough =
+      pool == bound || (threads > 0 && threads * local_ranks_ <= std::ssize(bound));
   if (are_apart && have_enough) {
     node_ = group_by_core(bound);
     share_ = group_by_core(own);

@@ -17,7 +17,8 @@ void add_recipe_options(CLI::App& command, RunOptions& options) {
   command.add_option("--set", options.overrides, "Override a key, as in stage.pretrain.steps=50")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--threads", options.threads, "For each rank. Default: its share of the cores")
+  command
+      .add_option("--threads", options.threads, "For each rank. Default: its share of the cores")
       ->check(CLI::Range(1, 1024));
 }
 
@@ -29,7 +30,9 @@ void add_hardware_options(CLI::App& command, RunOptions& options, int& ranks) {
       ->check(CLI::Range(1, 1024));
   command.add_option("--device", options.device, "Where to train. Default: auto")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-  command.add_option("--memory-limit", options.memory_limit, "For each rank, as in 5GB. Default: what is free")
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "For each rank, as in 5GB. Default: what is free")
       ->transform(CLI::AsNumberWithUnit(units).description(""))
       ->check(CLI::Range(1.0, 1e18).description(""))
       ->type_name("SIZE");
@@ -43,19 +46,23 @@ int dispatch(std::span<char*> arguments) {
   RunOptions options;
   int ranks = 1;
   std::filesystem::path path;
-  CLI::App& run = *app.add_subcommand("run", "Prepare data and train every stage. Run again to go on");
+  CLI::App& run =
+      *app.add_subcommand("run", "Prepare data and train every stage. Run again to go on");
   run.footer("Example: tarjuma run configs/demo.toml --out runs/demo --ranks 2");
   add_recipe_options(run, options);
   add_hardware_options(run, options, ranks);
   CLI::App& prepare = *app.add_subcommand("prepare", "Turn text into a vocabulary and shards");
   prepare.footer("Example: tarjuma prepare configs/demo.toml --out runs/demo");
   add_recipe_options(prepare, options);
-  CLI::App& index = *app.add_subcommand("index", "Check shards of your own, and write their manifest");
+  CLI::App& index =
+      *app.add_subcommand("index", "Check shards of your own, and write their manifest");
   index.footer("Example: tarjuma index my-shards");
   index.add_option("DIR", path, "Holds vocabulary.model and train/NAME/*.h5")->required();
-  CLI::App& inspect = *app.add_subcommand("inspect", "Check and describe shards, a checkpoint or a model");
+  CLI::App& inspect =
+      *app.add_subcommand("inspect", "Check and describe shards, a checkpoint or a model");
   inspect.footer("Example: tarjuma inspect runs/demo/model");
-  inspect.add_option("PATH", path, "A shard, or a data, checkpoint, model or run folder")->required();
+  inspect.add_option("PATH", path, "A shard, or a data, checkpoint, model or run folder")
+      ->required();
 
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());

@@ -28,8 +28,10 @@ void relaunch_under_mpirun(int ranks, std::span<char*> arguments) {
   // Ranks of one node need only shared memory, and start sooner if no network is probed.
   setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
   setenv("OMPI_MCA_btl", "^tcp,openib,uct,ofi", /*replace=*/0);
-  std::vector<std::string> words{TARJUMA_MPIRUN, "--oversubscribe", "--bind-to", "none",
-                                 "--host", fmt::format("localhost:{}", ranks), "-np", std::to_string(ranks)};
+  std::vector<std::string> words{TARJUMA_MPIRUN, "--oversubscribe",
+                                 "--bind-to",    "none",
+                                 "--host",       fmt::format("localhost:{}", ranks),
+                                 "-np",          std::to_string(ranks)};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   words.push_back(fs::read_symlink("/proc/self/exe"));
   words.insert(words.end(), arguments.begin() + 1, arguments.end());
@@ -38,7 +40,8 @@ void relaunch_under_mpirun(int ranks, std::span<char*> arguments) {
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   execv(pointers[0], pointers.data());
-  throw Error("cannot start {}: {}. Start the ranks with your own mpirun", words[0], last_system_error());
+  throw Error("cannot start {}: {}. Start the ranks with your own mpirun", words[0],
+              last_system_error());
 }
 
 ExitCode run_on_ranks(const std::function<ExitCode(Communicator&)>& work) {
@@ -48,7 +51,8 @@ ExitCode run_on_ranks(const std::function<ExitCode(Communicator&)>& work) {
     return work(*ranks);
   } catch (...) {
     if (ranks->size() == 1) throw;
-    // Often all ranks meet the same error. The lowest speaks first, and its abort silences the rest.
+    // Often all ranks meet the same error. The lowest speaks first, and its abort silences the
+    // rest.
     std::this_thread::sleep_for(std::chrono::duration<double>(2 * std::log2(ranks->rank() + 1)));
     ranks->abort(report_failure(ranks->is_first() ? "" : fmt::format("rank {}: ", ranks->rank())));
   }

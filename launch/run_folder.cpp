@@ -16,8 +16,9 @@ constexpr std::string_view kRecipeHeading = "# Written by tarjuma, with every de
 void refuse_foreign_files(const fs::path& folder) {
   const auto refuse_if = [&](bool is_foreign, std::string_view name) {
     if (!is_foreign || !fs::exists(folder / name)) return;
-    throw InputError("{} is not from a tarjuma run, and a run would overwrite it. Choose another --out",
-                     (folder / name).string());
+    throw InputError(
+        "{} is not from a tarjuma run, and a run would overwrite it. Choose another --out",
+        (folder / name).string());
   };
   // A run writes its recipe before anything else of these.
   const bool is_run = fs::exists(folder / kRecipeFile) &&
@@ -38,7 +39,8 @@ fs::path make_lock_path(const fs::path& folder) {
 
 }  // namespace
 
-RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(make_lock_path(path_), O_RDWR | O_CREAT) {
+RunFolder::RunFolder(fs::path path)
+    : path_(std::move(path)), lock_(make_lock_path(path_), O_RDWR | O_CREAT) {
   if (!lock_.try_lock()) {
     throw InputError("{}: another job is using this folder. Wait for it, or choose another --out",
                      path_.string());

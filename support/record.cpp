@@ -20,7 +20,7 @@ Json read_record(const fs::path& path, RecordFormat format) {
   }
   if (content["format_version"] > format.version) {
     throw NewerFormatError("{}: has format version {}, and this tarjuma reads up to {}. Upgrade it",
-                     path.string(), content["format_version"].dump(), format.version);
+                           path.string(), content["format_version"].dump(), format.version);
   }
   const Json stated = content["checksum"];
   content.erase("checksum");

@@ -59,7 +59,8 @@ class Converter::Output {
       if (!writer_ || writer_->tokens() >= converter_.options_.shard_tokens) start_shard();
       for (int64_t tokens = writer_->tokens();
            end < size && tokens < converter_.options_.shard_tokens; ++end) {
-        for (const Sentences& side : block.sides) tokens += side.offsets[end + 1] - side.offsets[end];
+        for (const Sentences& side : block.sides)
+          tokens += side.offsets[end + 1] - side.offsets[end];
       }
       std::vector<Sentences> slices;
       for (const Sentences& side : block.sides) slices.push_back(side.slice(begin, end));

@@ -25,7 +25,8 @@ Fingerprint::Fingerprint(const PrepareOptions& options, const fs::path& folder) 
   parts.push_back(vocabulary.file.empty() ? Json::array({vocabulary.size, vocabulary.alpha})
                                           : Json(checksum_of(vocabulary.file)));
   for (const CorpusOptions& corpus : options.corpora) {
-    parts.push_back(Json::array({corpus.name, name_of(corpus.role), corpus.languages, corpus.clean}));
+    parts.push_back(
+        Json::array({corpus.name, name_of(corpus.role), corpus.languages, corpus.clean}));
     for (const AlignedFiles& files : corpus.parts) {
       for (const fs::path& path : files) parts.push_back(checksum_of(path));
     }
@@ -39,8 +40,9 @@ std::string Fingerprint::checksum_of(const fs::path& path) {
     throw InputError("{}: cannot open: {}", path.string(), last_system_error());
   }
   if (!S_ISREG(status.st_mode)) {
-    throw InputError("{}: is not a plain file. Text is read twice, so it cannot be a pipe or a folder",
-                     path.string());
+    throw InputError(
+        "{}: is not a plain file. Text is read twice, so it cannot be a pipe or a folder",
+        path.string());
   }
   // File times can be as coarse as two seconds: a file this fresh could change again unnoticed.
   if (status.st_ctime + 2 >= std::time(nullptr)) return file_checksum(path);

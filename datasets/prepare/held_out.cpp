@@ -37,9 +37,10 @@ void HeldOutLines::add_file(const std::string& language, const std::filesystem::
   LineReader reader(path);
   for (std::string line; reader.append_line(line); line.clear()) {
     if (!is_text(line)) {
-      throw InputError("{}:{}: is not UTF-8, and no line of a valid or test set may be dropped. "
-                       "Mend the line, or save the file as UTF-8",
-                       path.string(), reader.lines_read());
+      throw InputError(
+          "{}:{}: is not UTF-8, and no line of a valid or test set may be dropped. "
+          "Mend the line, or save the file as UTF-8",
+          path.string(), reader.lines_read());
     }
     lines_.insert(key_of(language, line));
     remove_foreign_text(line);

@@ -18,8 +18,9 @@ bool is_empty(std::string_view line) {
 }  // namespace
 
 std::string name_of(Verdict verdict) {
-  constexpr std::array kNames{"kept",           "cleaned",                "with broken bytes", "empty",
-                              "wholly foreign", "in a valid or test set", "too long"};
+  constexpr std::array kNames{"kept",    "cleaned",        "with broken bytes",
+                              "empty",   "wholly foreign", "in a valid or test set",
+                              "too long"};
   return kNames[static_cast<size_t>(verdict)];
 }
 

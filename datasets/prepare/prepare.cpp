@@ -71,9 +71,10 @@ void update_weights(const PrepareOptions& options, const fs::path& folder, IfSta
     const CorpusOptions& corpus = options.corpora[i];
     if (std::exchange(data.manifest.corpora[i].weight, corpus.weight) == corpus.weight) continue;
     if (if_stale == IfStale::refuse) {
-      throw InputError("the weight of corpus {} has changed since this run was started. Restore it, "
-                       "or choose another --out",
-                       corpus.name);
+      throw InputError(
+          "the weight of corpus {} has changed since this run was started. Restore it, "
+          "or choose another --out",
+          corpus.name);
     }
     changed = true;
   }
@@ -92,12 +93,14 @@ void prepare_data(const PrepareOptions& options, const fs::path& folder, int thr
     update_weights(options, folder, if_stale);
     spdlog::info("{} is up to date", folder.string());
   } else if (exists && prepared_from.empty()) {
-    throw InputError("{}: holds files that tarjuma did not prepare. Move them, or choose another --out",
-                     folder.string());
+    throw InputError(
+        "{}: holds files that tarjuma did not prepare. Move them, or choose another --out",
+        folder.string());
   } else if (exists && if_stale == IfStale::refuse) {
-    throw InputError("the text or its settings have changed since {} was prepared, and the run has "
-                     "checkpoints. Restore them, or choose another --out",
-                     folder.string());
+    throw InputError(
+        "the text or its settings have changed since {} was prepared, and the run has "
+        "checkpoints. Restore them, or choose another --out",
+        folder.string());
   } else {
     const Stopwatch stopwatch;
     spdlog::info("preparing {}", folder.string());

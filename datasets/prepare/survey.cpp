@@ -45,9 +45,10 @@ class EncodingCheck {
   void finish() const {
     const int64_t few = std::max(lines_ / 100, std::min<int64_t>(10, lines_ / 4));
     if (broken_ <= few) return;
-    throw InputError("{}:{}: is not UTF-8, like {} of the {} lines read. The file has another "
-                     "encoding: save it as UTF-8, or convert it with iconv",
-                     path_.string(), first_broken_, broken_, lines_);
+    throw InputError(
+        "{}:{}: is not UTF-8, like {} of the {} lines read. The file has another "
+        "encoding: save it as UTF-8, or convert it with iconv",
+        path_.string(), first_broken_, broken_, lines_);
   }
 
  private:
@@ -65,8 +66,8 @@ void survey_language(const PrepareOptions& options, const std::string& language,
   uint64_t place = 0;
   for (size_t index = 0; index < options.corpora.size(); ++index) {
     const CorpusOptions& corpus = options.corpora[index];
-    const auto side =
-        static_cast<size_t>(std::ranges::find(corpus.languages, language) - corpus.languages.begin());
+    const auto side = static_cast<size_t>(std::ranges::find(corpus.languages, language) -
+                                          corpus.languages.begin());
     if (side == corpus.languages.size()) continue;
     for (size_t part = 0; part < corpus.parts.size(); ++part) {
       LineReader reader(corpus.parts[part][side]);
@@ -159,8 +160,9 @@ Survey survey_text(const PrepareOptions& options, int threads) {
       const AlignedFiles& files = options.corpora[index].parts[part];
       const auto [first, second] = lines[index][part];
       if (files.size() == 2 && first != second) {
-        throw InputError("{} has {} lines and {} has {}. Parallel files need one line for each pair",
-                         files[0].string(), first, files[1].string(), second);
+        throw InputError(
+            "{} has {} lines and {} has {}. Parallel files need one line for each pair",
+            files[0].string(), first, files[1].string(), second);
       }
       survey.lines += first;
     }

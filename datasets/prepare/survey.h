@@ -27,7 +27,8 @@ class TextSample {
 
   explicit TextSample(int64_t capacity) : capacity_(capacity) {}
 
-  // `place` tells this line from all others of the language. A long line counts as several passages.
+  // `place` tells this line from all others of the language. A long line counts as several
+  // passages.
   void offer(std::string_view line, uint64_t place, const CorpusOptions& corpus, size_t side);
   bool is_latin_script() const;
   LanguageSample count_words(const LineFilter& filter) const;

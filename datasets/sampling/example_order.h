@@ -10,8 +10,9 @@ namespace tarjuma {
 // cursor is the number of examples that it has drawn.
 //
 // Each epoch is a fresh shuffle of blocks of neighbouring examples, from all shards. The epochs are
-// laid end to end and dealt to the lanes in windows of a few blocks, and a lane shuffles its window.
-// Blocks keep reading local; windows mix them; dealing gives each example to one lane an epoch.
+// laid end to end and dealt to the lanes in windows of a few blocks, and a lane shuffles its
+// window. Blocks keep reading local; windows mix them; dealing gives each example to one lane an
+// epoch.
 class ExampleOrder {
  public:
   // `largest_block` is the number of examples that are worth reading together.

@@ -30,7 +30,8 @@ class Loader {
   double seconds_waited() const { return seconds_waited_; }
 
  private:
-  void fill(const std::stop_token& stop, Sampler& sampler, int64_t step, int64_t micro_batch_tokens);
+  void fill(const std::stop_token& stop, Sampler& sampler, int64_t step,
+            int64_t micro_batch_tokens);
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

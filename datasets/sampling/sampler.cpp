@@ -67,7 +67,8 @@ Sampler::Sampler(const PreparedData& data, SamplingOptions options, Key key, Ran
 }
 
 void Sampler::seek(std::span<const int64_t> all) {
-  if (all.size() != all_cursors()) throw Error("the saved place in the data does not fit the stage");
+  if (all.size() != all_cursors())
+    throw Error("the saved place in the data does not fit the stage");
   std::ranges::copy(all.subspan(cursor_offset(), cursors_.size()), cursors_.begin());
 }
 

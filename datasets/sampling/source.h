@@ -44,6 +44,7 @@ class Source {
 
 // The sources of the corpora with this role that the stage's objectives can read.
 // Streams come from monolingual text and from either side of parallel text.
-std::vector<Source> find_sources(const PreparedData& data, Role role, const SamplingOptions& options);
+std::vector<Source> find_sources(const PreparedData& data, Role role,
+                                 const SamplingOptions& options);
 
 }  // namespace tarjuma

@@ -18,8 +18,8 @@ struct ShardContent {
 ShardContent scan_shard(const std::filesystem::path& folder, const std::string& file,
                         const Vocabulary& vocabulary, PieceCounts* counts = nullptr);
 
-// Scans the shards in ROLE/NAME/ for each of the manifest's corpora, and writes the piece counts and
-// the completed manifest into `folder`.
+// Scans the shards in ROLE/NAME/ for each of the manifest's corpora, and writes the piece counts
+// and the completed manifest into `folder`.
 void write_index(const std::filesystem::path& folder, Manifest& manifest);
 
 // The same for shards that users made: each folder ROLE/NAME/ is a corpus.

@@ -45,7 +45,8 @@ std::string Corpus::summary() const {
   }
   if (cleaned > 0) text += fmt::format("; {} lines cleaned of URLs, e-mail or English", cleaned);
   std::vector<std::string> reasons;
-  for (const auto& [reason, count] : dropped) reasons.push_back(fmt::format("{} {}", count, reason));
+  for (const auto& [reason, count] : dropped)
+    reasons.push_back(fmt::format("{} {}", count, reason));
   if (!reasons.empty()) text += fmt::format("; dropped {}", fmt::join(reasons, ", "));
   return text;
 }

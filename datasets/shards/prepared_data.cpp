@@ -30,9 +30,10 @@ void verify_shards_since(const PreparedData& data, ChangeTime since) {
       if (change_time(data.folder / shard.file) < since) continue;
       const ShardContent content = scan_shard(data.folder, shard.file, data.vocabulary);
       if (content.shard != shard || content.languages != corpus.languages) {
-        throw InputError("{}: is not the shard that the manifest lists. Restore it, prepare the "
-                         "data again, or, if you meant to change it, run tarjuma index",
-                         (data.folder / shard.file).string());
+        throw InputError(
+            "{}: is not the shard that the manifest lists. Restore it, prepare the "
+            "data again, or, if you meant to change it, run tarjuma index",
+            (data.folder / shard.file).string());
       }
     }
   }
@@ -47,9 +48,10 @@ PreparedData::PreparedData(const fs::path& path)
       piece_counts(read_piece_counts(path, manifest)),
       languages(manifest.languages()) {
   if (vocabulary.hash() != manifest.vocabulary_hash) {
-    throw InputError("{}: is not the vocabulary that the shards were made with. Restore it, or "
-                     "prepare the data again",
-                     (path / kVocabularyFile).string());
+    throw InputError(
+        "{}: is not the vocabulary that the shards were made with. Restore it, or "
+        "prepare the data again",
+        (path / kVocabularyFile).string());
   }
 }
 

@@ -65,9 +65,10 @@ HighFive::DataSet open_array(const HighFive::File& file, const std::string& name
   if (H5Pget_filter_by_id2(creation.getId(), H5Z_FILTER_FLETCHER32, nullptr, nullptr, nullptr, 0,
                            nullptr, nullptr) < 0 ||
       H5Pget_chunk(creation.getId(), 1, &chunk) < 0 || chunk > kLongestChunk) {
-    throw refusal(fmt::format("needs checksums, and chunks of at most {} values. In h5py, pass "
-                              "fletcher32=True, chunks=({},), maxshape=(None,)",
-                              kLongestChunk, kChunkLength));
+    throw refusal(
+        fmt::format("needs checksums, and chunks of at most {} values. In h5py, pass "
+                    "fletcher32=True, chunks=({},), maxshape=(None,)",
+                    kLongestChunk, kChunkLength));
   }
   return array;
 }
@@ -133,8 +134,9 @@ ShardReader::ShardReader(const fs::path& path, const std::string& vocabulary_has
     std::ranges::sort(opened.languages);
     for (const std::string& language : opened.languages) {
       if (file.getObjectType(language) != HighFive::ObjectType::Group) {
-        throw InputError("{}: {} must be a group, named after its language, with tokens and offsets",
-                         path.string(), language);
+        throw InputError(
+            "{}: {} must be a group, named after its language, with tokens and offsets",
+            path.string(), language);
       }
       opened.arrays.push_back({open_array(file, language + "/" + kArrayNames[0]),
                                open_array(file, language + "/" + kArrayNames[1])});

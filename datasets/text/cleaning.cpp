@@ -15,8 +15,8 @@ std::string foreign_pattern() {
   const std::string_view email = R"([\w.+-]+@[\w-]+(?:\.[\w-]+)+)";
   const std::string_view word = R"([0-9@#_]*\p{Latin}[\p{Latin}0-9_\x{300}-\x{36F}]*)";
   // A run takes the punctuation and numbers between its words, and brackets round it.
-  const std::string run = fmt::format(R"((?:{0}|{1}|{2})(?:[ -@\[-`{{-~’]+(?:{0}|{1}|{2}))*)", url,
-                                      email, word);
+  const std::string run =
+      fmt::format(R"((?:{0}|{1}|{2})(?:[ -@\[-`{{-~’]+(?:{0}|{1}|{2}))*)", url, email, word);
   return fmt::format(R"(\( ?{0}[.!?]? ?\)|{0})", run);
 }
 

@@ -122,7 +122,8 @@ class Learner {
       std::vector<Symbol>& symbols = words_[index].symbols;
       size_t kept = 0;
       for (size_t i = 0; i < symbols.size(); ++i) {
-        const bool is_pair = symbols[i] == left && i + 1 < symbols.size() && symbols[i + 1] == right;
+        const bool is_pair =
+            symbols[i] == left && i + 1 < symbols.size() && symbols[i + 1] == right;
         symbols[kept++] = is_pair ? merged : symbols[i];
         if (is_pair) ++i;
       }
@@ -137,7 +138,8 @@ class Learner {
   std::vector<Word> words_;
   std::unordered_map<Pair, Occurrences> pairs_;
   std::vector<Pair> risen_;
-  // Highest count first, then the pair of older symbols. A fallen count is corrected when it is met.
+  // Highest count first, then the pair of older symbols. A fallen count is corrected when it is
+  // met.
   std::priority_queue<std::pair<int64_t, Pair>> queue_;
 };
 

@@ -62,8 +62,10 @@ WordCounts weigh_languages(std::span<const LanguageSample> samples, double alpha
     for (const auto& [word, count] : sample.words) sampled += count;
     if (sampled == 0) continue;
     const double share = std::pow(sample.corpus_words, alpha) / total;
-    const auto scale = static_cast<int64_t>(std::ceil(kMass * share / static_cast<double>(sampled)));
-    for (const auto& [word, count] : sample.words) count_units(normalise(word), count * scale, units);
+    const auto scale =
+        static_cast<int64_t>(std::ceil(kMass * share / static_cast<double>(sampled)));
+    for (const auto& [word, count] : sample.words)
+      count_units(normalise(word), count * scale, units);
   }
   return units;
 }
@@ -111,7 +113,8 @@ std::string reserved_pieces() {
   for (int i = 0; i < 10; ++i) {
     pieces += wire::piece(i == 1 ? "<mask>" : fmt::format("<special{}>", i), PieceType::control);
   }
-  for (int i = 0; i < 256; ++i) pieces += wire::piece(fmt::format("<0x{:02X}>", i), PieceType::byte);
+  for (int i = 0; i < 256; ++i)
+    pieces += wire::piece(fmt::format("<0x{:02X}>", i), PieceType::byte);
   return pieces;
 }
 

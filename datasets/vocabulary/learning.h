@@ -12,7 +12,7 @@ namespace tarjuma {
 constexpr int kReservedPieces = 14 + 256;
 
 struct LanguageSample {
-  WordCounts words;        // As they stand in the text, not yet normalised.
+  WordCounts words;         // As they stand in the text, not yet normalised.
   double corpus_words = 0;  // In all the text that the sample stands for.
 };
 

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "datasets/shards/indexing.h"
 #include "datasets/shards/prepared_data.h"
 #include "datasets/shards/shard_file.h"
 #include "launch/commands/commands.h"
@@ -7,7 +8,6 @@
 #include "support/progress.h"
 #include "trainer/loop/checkpoints.h"
 #include "trainer/model/model_folder.h"
-#include "datasets/shards/indexing.h"
 
 namespace tarjuma {
 namespace {
@@ -18,7 +18,8 @@ void describe_data(const fs::path& folder) {
   fmt::print("data: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n", folder.string(),
              data.vocabulary.size(), data.vocabulary.hash(), fmt::join(data.languages, ", "));
   for (const Corpus& corpus : data.manifest.corpora) {
-    fmt::print("  {}; shards: {}; weight {}\n", corpus.summary(), corpus.shards.size(), corpus.weight);
+    fmt::print("  {}; shards: {}; weight {}\n", corpus.summary(), corpus.shards.size(),
+               corpus.weight);
   }
 }
 
@@ -28,7 +29,8 @@ void print_first_sentences(const fs::path& path, const Vocabulary& vocabulary) {
   for (size_t side = 0; side < reader.languages().size(); ++side) {
     const std::vector<int32_t> offsets = reader.read_chunk(side, Array::offsets, 0);
     const std::vector<Token> tokens = reader.read_chunk(side, Array::tokens, 0);
-    for (int64_t i = 1; i <= kSentences && i < std::ssize(offsets) && offsets[i] <= std::ssize(tokens); ++i) {
+    for (int64_t i = 1;
+         i <= kSentences && i < std::ssize(offsets) && offsets[i] <= std::ssize(tokens); ++i) {
       fmt::print("  {} {}: {}\n", reader.languages()[side], i,
                  vocabulary.decode({&tokens[offsets[i - 1]], tokens.data() + offsets[i]}));
     }
@@ -38,31 +40,37 @@ void print_first_sentences(const fs::path& path, const Vocabulary& vocabulary) {
 void describe_shard(const fs::path& path) {
   const fs::path folder = fs::canonical(path).parent_path().parent_path().parent_path();
   if (!fs::exists(folder / kVocabularyFile)) {
-    throw InputError("{}: a shard is read with its vocabulary, so it must lie in a data folder, as "
-                     "ROLE/NAME/FILE.h5 beside {}", path.string(), kVocabularyFile);
+    throw InputError(
+        "{}: a shard is read with its vocabulary, so it must lie in a data folder, as "
+        "ROLE/NAME/FILE.h5 beside {}",
+        path.string(), kVocabularyFile);
   }
   const Vocabulary vocabulary(folder / kVocabularyFile);
   const auto [shard, languages] = scan_shard({}, path, vocabulary);
-  fmt::print("shard: {}\n  languages: {}\n  sentences: {}\n  tokens: {}\n  longest: {}\n  checksum: {}\n",
-             path.string(), fmt::join(languages, ", "), shard.sentences, fmt::join(shard.tokens, ", "),
-             shard.longest, shard.checksum);
+  fmt::print(
+      "shard: {}\n  languages: {}\n  sentences: {}\n  tokens: {}\n  longest: {}\n  checksum: {}\n",
+      path.string(), fmt::join(languages, ", "), shard.sentences, fmt::join(shard.tokens, ", "),
+      shard.longest, shard.checksum);
   print_first_sentences(path, vocabulary);
 }
 
 void describe_model(const fs::path& folder) {
   const ModelSettings settings = check_model(folder);
   const ModelOptions& model = settings.model;
-  fmt::print("model: {}\n  type: {}\n  layers: {}, heads: {}, width: {}, feed-forward: {}, positions: {}\n",
-             folder.string(), model.type, model.layers, model.heads, model.width, model.feed_forward,
-             model.positions);
-  fmt::print("  parameters: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n", settings.parameters,
-             model.vocabulary_size, settings.vocabulary_hash, fmt::join(model.languages, ", "));
+  fmt::print(
+      "model: {}\n  type: {}\n  layers: {}, heads: {}, width: {}, feed-forward: {}, positions: "
+      "{}\n",
+      folder.string(), model.type, model.layers, model.heads, model.width, model.feed_forward,
+      model.positions);
+  fmt::print("  parameters: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n",
+             settings.parameters, model.vocabulary_size, settings.vocabulary_hash,
+             fmt::join(model.languages, ", "));
 }
 
 void describe_checkpoint(const Checkpoint& checkpoint) {
   const StageState& state = checkpoint.state;
-  fmt::print("checkpoint: {}\n  stage {}, step {}, after {} of training\n", checkpoint.folder.string(),
-             state.name, state.step, format_duration(state.seconds));
+  fmt::print("checkpoint: {}\n  stage {}, step {}, after {} of training\n",
+             checkpoint.folder.string(), state.name, state.step, format_duration(state.seconds));
   if (state.perplexity > 0) fmt::print("  validation perplexity: {:.2f}\n", state.perplexity);
   if (state.result_step() != state.step) {
     fmt::print("  best so far: {:.2f} at step {}\n", state.best_perplexity, state.best_step);
@@ -87,7 +95,8 @@ bool describe_folder(const fs::path& folder) {
 // A run folder, or its checkpoints/.
 bool describe_run(const fs::path& folder) {
   bool found = false;
-  for (const char* part : {"data", "checkpoints/last", "last", "model"}) found |= describe_folder(folder / part);
+  for (const char* part : {"data", "checkpoints/last", "last", "model"})
+    found |= describe_folder(folder / part);
   return found;
 }
 
@@ -100,7 +109,8 @@ ExitCode inspect_command(const fs::path& path) {
     describe_shard(path);
   } else if (is_folder ? !describe_folder(path) && !describe_run(path)
                        : !describe_folder(fs::absolute(path).parent_path())) {
-    throw InputError("{}: is not a shard, data folder, checkpoint, model or run folder", path.string());
+    throw InputError("{}: is not a shard, data folder, checkpoint, model or run folder",
+                     path.string());
   }
   return kDone;
 }

@@ -16,7 +16,8 @@ namespace tarjuma {
 namespace {
 
 // Rank 0 chooses, so that all ranks start from the same one.
-std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& settings, Communicator& ranks) {
+std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& settings,
+                                          Communicator& ranks) {
   std::optional<Checkpoint> checkpoint;
   if (ranks.is_first()) checkpoint = Checkpoints(out).newest();
   if (checkpoint) {
@@ -32,7 +33,8 @@ std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& setti
 }
 
 ExitCode run(const RunOptions& options, Communicator& ranks) {
-  if (options.device == "cuda") throw InputError("this build has no CUDA support. Use --device cpu");
+  if (options.device == "cuda")
+    throw InputError("this build has no CUDA support. Use --device cpu");
   const Recipe recipe = load_recipe(options.recipe, options.overrides);
   if (recipe.training.stages.empty()) {
     throw InputError("{}: has no [[stage]] to train", options.recipe.string());
@@ -40,7 +42,8 @@ ExitCode run(const RunOptions& options, Communicator& ranks) {
   const CorePlan cores(ranks, options.threads);
   std::optional<RunFolder> folder;
   fs::path data_folder;
-  if (ranks.is_first()) data_folder = folder.emplace(options.out).provide_data(recipe, cores.bind_to_node());
+  if (ranks.is_first())
+    data_folder = folder.emplace(options.out).provide_data(recipe, cores.bind_to_node());
   const PreparedData data(ranks.broadcast(data_folder));
 
   const Job job{.options = recipe.training,

@@ -19,8 +19,9 @@ void read_corpus_files(Section& section, CorpusOptions& corpus) {
     const std::vector<std::filesystem::path> paths = files.read_files(language);
     if (corpus.parts.empty()) corpus.parts.resize(paths.size());
     if (paths.size() != corpus.parts.size()) {
-      section.fail("files", fmt::format("has {} files for {} and {} for {}. They are paired in order",
-                                        corpus.parts.size(), corpus.languages[0], paths.size(), language));
+      section.fail("files",
+                   fmt::format("has {} files for {} and {} for {}. They are paired in order",
+                               corpus.parts.size(), corpus.languages[0], paths.size(), language));
     }
     for (size_t part = 0; part < paths.size(); ++part) corpus.parts[part].push_back(paths[part]);
   }
@@ -71,7 +72,8 @@ PrepareOptions read_text_sections(Section& recipe) {
     options.corpora.push_back(read_corpus(section, options.corpora));
   }
   if (std::ranges::count(options.corpora, Role::train, &CorpusOptions::role) == 0) {
-    recipe.fail("corpus", "is needed: give training text in [[corpus]], or a prepared folder in data");
+    recipe.fail("corpus",
+                "is needed: give training text in [[corpus]], or a prepared folder in data");
   }
   options.vocabulary = read_vocabulary(recipe.table("vocabulary"));
   Section prepare = recipe.table("prepare");

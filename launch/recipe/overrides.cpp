@@ -29,7 +29,8 @@ toml::table& find_item(toml::array& items, const std::string& label, const std::
     labels.push_back((*item.as_table())["name"].value_or(number));
     if (label == labels.back() || label == number) return *item.as_table();
   }
-  throw InputError("{}: the recipe has no \"{}\" there. It has: {}", origin, label, fmt::join(labels, ", "));
+  throw InputError("{}: the recipe has no \"{}\" there. It has: {}", origin, label,
+                   fmt::join(labels, ", "));
 }
 
 // A table whose only key is "value". Parsing gives it `origin` as its source, for messages.
@@ -72,7 +73,8 @@ void apply_override(toml::table& recipe, const std::string& assignment) {
     if (path.back() == second) table->erase(first);
   }
   toml::table parsed = parse_value(assignment.substr(equals + 1), origin);
-  parsed.get("value")->visit([&](auto& value) { table->insert_or_assign(path.back(), std::move(value)); });
+  parsed.get("value")->visit(
+      [&](auto& value) { table->insert_or_assign(path.back(), std::move(value)); });
 }
 
 }  // namespace tarjuma

@@ -30,9 +30,10 @@ fs::path read_data_folder(Section& recipe) {
   for (const fs::path& folder : {given, given / "data"}) {
     if (fs::exists(folder / kManifestFile)) return folder;
   }
-  recipe.fail("data", fmt::format("names {}, which has no {}. Make it with tarjuma prepare, or with "
-                                  "tarjuma index for shards of your own",
-                                  given.string(), kManifestFile));
+  recipe.fail("data",
+              fmt::format("names {}, which has no {}. Make it with tarjuma prepare, or with "
+                          "tarjuma index for shards of your own",
+                          given.string(), kManifestFile));
 }
 
 template <typename Formatter>

@@ -155,7 +155,8 @@ std::vector<fs::path> Section::read_files(std::string_view key) {
   toml::array resolved;
   for (const std::string& pattern : patterns) {
     const std::vector<fs::path> matches = expand(folder, pattern);
-    if (matches.empty()) fail(key, fmt::format("names {}, and there is no such file", (folder / pattern).string()));
+    if (matches.empty())
+      fail(key, fmt::format("names {}, and there is no such file", (folder / pattern).string()));
     for (const fs::path& match : matches) resolved.push_back(files.emplace_back(match).string());
   }
   table_->insert_or_assign(key, std::move(resolved));
@@ -187,7 +188,8 @@ Section Section::table(std::string_view key) {
 std::vector<Section> Section::tables(std::string_view key) {
   std::vector<Section> sections;
   if (!has(key)) return sections;
-  if (!table_->get(key)->is_array_of_tables()) fail(key, fmt::format("must be written [[{}]]", key));
+  if (!table_->get(key)->is_array_of_tables())
+    fail(key, fmt::format("must be written [[{}]]", key));
   for (toml::node& item : *table_->get_as<toml::array>(key)) {
     toml::table& inner = *item.as_table();
     const std::string label = inner["name"].value_or(std::to_string(sections.size() + 1));
@@ -201,15 +203,17 @@ void Section::refuse_unknown_keys() const {
     if (known_.contains(key)) continue;
     const auto distance = [&](const std::string& known) { return edit_distance(key, known); };
     const std::string nearest = std::ranges::min(known_, {}, distance);
-    fail(key, distance(nearest) <= std::max<size_t>(2, key.size() / 3)
-                  ? fmt::format("is an unknown key. Did you mean {}?", nearest)
-                  : fmt::format("is an unknown key. The keys here are: {}", fmt::join(known_, ", ")));
+    fail(key,
+         distance(nearest) <= std::max<size_t>(2, key.size() / 3)
+             ? fmt::format("is an unknown key. Did you mean {}?", nearest)
+             : fmt::format("is an unknown key. The keys here are: {}", fmt::join(known_, ", ")));
   }
 }
 
 void Section::refuse_both(std::string_view first, std::string_view second) {
   const bool has_first = has(first);
-  if (has(second) && has_first) fail(second, fmt::format("replaces {}. Give only one of them", first));
+  if (has(second) && has_first)
+    fail(second, fmt::format("replaces {}. Give only one of them", first));
 }
 
 void Section::check_range(std::string_view key, double value, Range range) const {

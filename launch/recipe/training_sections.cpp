@@ -28,7 +28,8 @@ ModelOptions read_model(Section section) {
   section.read("norm_epsilon", model.norm_epsilon, {1e-30, 1});
   section.refuse_unknown_keys();
   if (model.width % model.heads != 0) {
-    section.fail("width", fmt::format("is {}, and must be a multiple of heads ({})", model.width, model.heads));
+    section.fail("width", fmt::format("is {}, and must be a multiple of heads ({})", model.width,
+                                      model.heads));
   }
   return model;
 }
@@ -44,7 +45,9 @@ SamplingOptions read_sampling(Section section) {
 
 void read_batches(Section& section, SamplingOptions& sampling) {
   for (const auto& [name, weight] : section.read_weights("objectives")) {
-    sampling.objectives[static_cast<Objective>(section.choose("objectives", name, kObjectiveNames))] = weight;
+    sampling
+        .objectives[static_cast<Objective>(section.choose("objectives", name, kObjectiveNames))] =
+        weight;
   }
   sampling.corpora = section.read_weights("corpora");
   section.read("directions", sampling.directions);
@@ -99,9 +102,11 @@ StageOptions read_stage(Section& section, size_t index, const SamplingOptions& s
   section.read("valid_every", stage.valid_every, kPositive);
   section.read("patience", stage.patience, kNotNegative);
   section.read("save_every", stage.save_every, kPositive);
-  stage.save_seconds = section.read_seconds("save_time", fmt::format("{}m", stage.save_seconds / 60));
+  stage.save_seconds =
+      section.read_seconds("save_time", fmt::format("{}m", stage.save_seconds / 60));
   section.refuse_unknown_keys();
-  if (stage.sampling.objectives.empty()) section.fail("objectives", R"(is needed, such as ["mlm"])");
+  if (stage.sampling.objectives.empty())
+    section.fail("objectives", R"(is needed, such as ["mlm"])");
   if (stage.steps == 0 && stage.seconds == 0) {
     section.fail("steps", R"(is needed, or else a time such as "30m")");
   }

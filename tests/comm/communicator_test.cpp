@@ -28,7 +28,8 @@ TEST(Communicator, BroadcastsFromTheFirstRank) {
 }
 
 TEST(Communicator, GathersOnTheNode) {
-  const std::vector<char> all = ranks->gather_on_node(std::array{'a', static_cast<char>(ranks->local_rank())});
+  const std::vector<char> all =
+      ranks->gather_on_node(std::array{'a', static_cast<char>(ranks->local_rank())});
   ASSERT_EQ(all.size(), 2 * ranks->local_size());
   EXPECT_EQ(all.back(), ranks->local_size() - 1);
 }

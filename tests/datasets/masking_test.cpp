@@ -17,7 +17,8 @@ class Masking : public FolderTest {
     add_corpus("a", {{"hi", lines}});
     return prepare();
   }
-  Sequence masked(const Masker& masker, const std::vector<Token>& tokens, Objective objective = Objective::mlm) {
+  Sequence masked(const Masker& masker, const std::vector<Token>& tokens,
+                  Objective objective = Objective::mlm) {
     Sequence sequence{.tokens = tokens};
     masker.apply(objective, sequence, random_);
     return sequence;
@@ -34,7 +35,8 @@ TEST_F(Masking, ChoosesFifteenPerCentAtAnyLength) {
     const double mean = 0.15 * static_cast<double>(length);
     std::vector<double> rounded(2);
     for (int trial = 0; trial < 4000; ++trial) {
-      ++rounded.at(masked(masker, std::vector(length, pieces_[0])).predicted.size() - static_cast<size_t>(mean));
+      ++rounded.at(masked(masker, std::vector(length, pieces_[0])).predicted.size() -
+                   static_cast<size_t>(mean));
     }
     EXPECT_TRUE(follows(rounded, {std::ceil(mean) - mean, mean - std::floor(mean)}));
   }
@@ -86,7 +88,8 @@ TEST_F(Masking, ValidationIsEvenAndAlwaysMasks) {
 }
 
 TEST_F(Masking, ClmPredictsEachNextToken) {
-  const Sequence sequence = masked(Masker::for_training(data_, {}), {20, 21, 1, 22}, Objective::clm);
+  const Sequence sequence =
+      masked(Masker::for_training(data_, {}), {20, 21, 1, 22}, Objective::clm);
   EXPECT_THAT(sequence.tokens, ElementsAre(20, 21, 1, 22));
   EXPECT_THAT(sequence.predicted, ElementsAre(0, 1, 2));
   EXPECT_THAT(sequence.targets, ElementsAre(21, 1, 22));

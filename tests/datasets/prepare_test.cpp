@@ -15,18 +15,22 @@ using testing::UnorderedElementsAre;
 
 class Prepare : public FolderTest {
  protected:
-  std::string refusal() const { return refusal_of([&] { prepare(); }); }
+  std::string refusal() const {
+    return refusal_of([&] { prepare(); });
+  }
 };
 
 TEST_F(Prepare, CleansOnlyMonolingualTextThatIsNotInLatinScript) {
-  const Lines hindi{"यह घर www.example.org बहुत बड़ा है", "Only English, here.", "", "२०२० ।", "वह रोज़ विद्यालय जाती है"};
+  const Lines hindi{"यह घर www.example.org बहुत बड़ा है", "Only English, here.", "", "२०२० ।",
+                    "वह रोज़ विद्यालय जाती है"};
   add_corpus("mono", {{"hi", hindi}});
   add_corpus("english", {{"en", {"see www.example.org now"}}});
   add_corpus("pairs", {{"hi", {"नया Phone है"}}, {"mr", {"नवा a@example.org आहे"}}});
   add_corpus("raw", {{"hi", {"नया Phone"}}}).clean = false;
   const PreparedData data = prepare();
   EXPECT_THAT(decode_corpus(data, 0), ElementsAre("यह घर बहुत बड़ा है", "२०२० ।", hindi[4]));
-  EXPECT_THAT(data.manifest.corpora[0].dropped, ElementsAre(Pair("empty", 1), Pair("wholly foreign", 1)));
+  EXPECT_THAT(data.manifest.corpora[0].dropped,
+              ElementsAre(Pair("empty", 1), Pair("wholly foreign", 1)));
   EXPECT_EQ(data.manifest.corpora[0].cleaned, 1);
   EXPECT_THAT(decode_corpus(data, 1), ElementsAre("see www.example.org now"));
   EXPECT_THAT(decode_corpus(data, 2, 0), ElementsAre("नया Phone है"));
@@ -36,15 +40,16 @@ TEST_F(Prepare, CleansOnlyMonolingualTextThatIsNotInLatinScript) {
 
 TEST_F(Prepare, DropsAndCountsBadPairsAndKeepsTheRestAligned) {
   options_.max_length = 10;
-  add_corpus("train", {{"hi", {"एक", "दो", " \r", "चार", "पाँच", "छह", "सात", "आठ"}},
-                       {"mr", {"एक", "", "तीन", "\xFF", "क ख ग घ च छ ज झ ट ठ ड", "सहा", "सात", "आठ"}}});
+  add_corpus("train",
+             {{"hi", {"एक", "दो", " \r", "चार", "पाँच", "छह", "सात", "आठ"}},
+              {"mr", {"एक", "", "तीन", "\xFF", "क ख ग घ च छ ज झ ट ठ ड", "सहा", "सात", "आठ"}}});
   add_corpus("test", {{"hi", {"और", ""}}, {"mr", {"सहा", "क ख ग घ च छ ज झ ट ठ ड ढ"}}}, Role::test);
   const PreparedData data = prepare();
   EXPECT_THAT(decode_corpus(data, 0, 0), ElementsAre("एक", "सात", "आठ"));
   EXPECT_THAT(decode_corpus(data, 0, 1), ElementsAre("एक", "सात", "आठ"));
   EXPECT_THAT(data.manifest.corpora[0].dropped,
-              UnorderedElementsAre(Pair("empty", 2), Pair("with broken bytes", 1), Pair("too long", 1),
-                                   Pair("in a valid or test set", 1)));
+              UnorderedElementsAre(Pair("empty", 2), Pair("with broken bytes", 1),
+                                   Pair("too long", 1), Pair("in a valid or test set", 1)));
   EXPECT_THAT(decode_corpus(data, 1, 0), ElementsAre("और", ""));
 }
 
@@ -118,7 +123,8 @@ TEST_F(Prepare, ShardsDoNotDependOnThreadsOrOnHowTheFileWasSaved) {
   EXPECT_GT(clean.manifest.corpora[0].shards.size(), 3);
   EXPECT_TRUE(decode_corpus(clean, 0) == lines);
   EXPECT_EQ(prepare("threaded", 5).manifest.identity(), clean.manifest.identity());
-  EXPECT_EQ(file_checksum(path("threaded/train/a/000001.h5")), file_checksum(path("clean/train/a/000001.h5")));
+  EXPECT_EQ(file_checksum(path("threaded/train/a/000001.h5")),
+            file_checksum(path("clean/train/a/000001.h5")));
 
   std::string text = "\uFEFF";
   for (const std::string& line : lines) text += line + "\r\n";
@@ -142,7 +148,8 @@ TEST_F(Prepare, UnchangedInputsAreNotPreparedTwiceAndChangedOnesAlwaysAre) {
 
   const auto time = fs::last_write_time(path("a.hi"));
   fs::last_write_time(write_lines("a.hi", {"एक दो", "चार"}), time);
-  EXPECT_THAT(refusal_of([&] { prepare_data(options_, path("data"), 1, IfStale::refuse); }), HasSubstr("have changed"));
+  EXPECT_THAT(refusal_of([&] { prepare_data(options_, path("data"), 1, IfStale::refuse); }),
+              HasSubstr("have changed"));
   EXPECT_TRUE(is_prepared_again());
   options_.vocabulary.alpha = 0.7;
   EXPECT_TRUE(is_prepared_again());

@@ -10,7 +10,8 @@ namespace tarjuma::tests {
 namespace {
 
 TEST(ExampleOrder, EachEpochYieldsEachExampleOnce) {
-  for (const auto& [examples, lanes] : {std::pair{1, 4}, {7, 32}, {1000, 1}, {5003, 3}, {70'001, 32}}) {
+  for (const auto& [examples, lanes] :
+       {std::pair{1, 4}, {7, 32}, {1000, 1}, {5003, 3}, {70'001, 32}}) {
     const ExampleOrder order(examples, lanes, 16, Key(1));
     std::vector<std::vector<int>> seen(3, std::vector<int>(examples));
     for (int64_t drawn = 0; drawn < 3 * examples / lanes + 100; ++drawn) {
@@ -62,14 +63,16 @@ TEST(Packing, KeepsEverySequenceInOrderWithinTheLimit) {
 }
 
 std::vector<Token> unmasked(Sequence sequence) {
-  for (size_t i = 0; i < sequence.predicted.size(); ++i) sequence.tokens[sequence.predicted[i]] = sequence.targets[i];
+  for (size_t i = 0; i < sequence.predicted.size(); ++i)
+    sequence.tokens[sequence.predicted[i]] = sequence.targets[i];
   return sequence.tokens;
 }
 
 // Everything that the model is given for these sequences.
 std::vector<std::vector<int32_t>> content_of(const std::vector<Sequence>& sequences) {
   const Batch batch = pack(sequences, 1 << 30).at(0);
-  return {batch.tokens, batch.positions, batch.languages, batch.dropout_keys, batch.offsets, batch.predicted, batch.targets};
+  return {batch.tokens,  batch.positions, batch.languages, batch.dropout_keys,
+          batch.offsets, batch.predicted, batch.targets};
 }
 
 class Sampling : public FolderTest {
@@ -97,7 +100,8 @@ class Sampling : public FolderTest {
   }
 
   PreparedData data_ = prepare_languages();
-  SamplingOptions sampling_{.objectives = {{Objective::mlm, 1}}, .batch_tokens = 500, .stream_length = 32};
+  SamplingOptions sampling_{
+      .objectives = {{Objective::mlm, 1}}, .batch_tokens = 500, .stream_length = 32};
 };
 
 TEST_F(Sampling, LanguagesFollowTheMultinomial) {
@@ -106,7 +110,8 @@ TEST_F(Sampling, LanguagesFollowTheMultinomial) {
   const double mr = tokens(2, 1) + tokens(3, 1);
   for (const double alpha : {0.0, 0.5, 1.0}) {
     sampling_.language_alpha = alpha;
-    EXPECT_TRUE(follows(count_languages(), {std::pow(bho, alpha), std::pow(hi, alpha), std::pow(mr, alpha)}));
+    EXPECT_TRUE(follows(count_languages(),
+                        {std::pow(bho, alpha), std::pow(hi, alpha), std::pow(mr, alpha)}));
   }
   sampling_.language_alpha = 0.5;
   sampling_.language_size = SizeUnit::sentences;
@@ -116,8 +121,8 @@ TEST_F(Sampling, LanguagesFollowTheMultinomial) {
 TEST_F(Sampling, PairsFollowTheMultinomialWhateverTheirLength) {
   sampling_.objectives = {{Objective::tlm, 1}};
   const std::vector<double> seen = count_languages();
-  EXPECT_TRUE(follows({seen[0], seen[1]},
-                      {std::sqrt(tokens(3, 0) + tokens(3, 1)), std::sqrt(tokens(2, 0) + tokens(2, 1))}));
+  EXPECT_TRUE(follows({seen[0], seen[1]}, {std::sqrt(tokens(3, 0) + tokens(3, 1)),
+                                           std::sqrt(tokens(2, 0) + tokens(2, 1))}));
   sampling_.directions = {"mr-hi"};
   EXPECT_EQ(count_languages()[0], 0);
 }
@@ -138,7 +143,8 @@ TEST_F(Sampling, ObjectivesFollowTheirWeightsAndBatchesTheirSize) {
   for (int64_t step = 1; step <= 2000; ++step) {
     const Sampler::Draw draw = sampler.draw(step);
     ++seen[static_cast<size_t>(draw.objective)];
-    for (const Sequence& sequence : draw.sequences) total += static_cast<double>(sequence.tokens.size());
+    for (const Sequence& sequence : draw.sequences)
+      total += static_cast<double>(sequence.tokens.size());
   }
   EXPECT_TRUE(follows(seen, {3, 2, 1}));
   EXPECT_NEAR(total / 2000, 500, 5);
@@ -148,7 +154,8 @@ TEST_F(Sampling, ObjectivesFollowTheirWeightsAndBatchesTheirSize) {
 }
 
 TEST_F(Sampling, AnEpochOfUpdatesYieldsEachPairOnceInXlmsLayout) {
-  sampling_ = {.objectives = {{Objective::tlm, 1}}, .corpora = {{"hi-mr", 1}}, .batch_sentences = 20};
+  sampling_ = {
+      .objectives = {{Objective::tlm, 1}}, .corpora = {{"hi-mr", 1}}, .batch_sentences = 20};
   const Lines hindi = made_up_lines(500, 3);
   const Lines marathi = made_up_lines(500, 4);
   std::multiset<std::string> expected;
@@ -160,7 +167,8 @@ TEST_F(Sampling, AnEpochOfUpdatesYieldsEachPairOnceInXlmsLayout) {
       const std::vector<Token> tokens = unmasked(pair);
       seen.insert(data_.vocabulary.decode(tokens));
       const auto half = std::ranges::count(pair.languages, data_.language_id("hi"));
-      EXPECT_THAT((std::array{tokens[0], tokens[half - 1], tokens[half], tokens.back()}), testing::Each(1));
+      EXPECT_THAT((std::array{tokens[0], tokens[half - 1], tokens[half], tokens.back()}),
+                  testing::Each(1));
       EXPECT_EQ(pair.positions[half - 1], half - 1);
       EXPECT_EQ(pair.positions[half], 0);
       EXPECT_EQ(pair.languages[half], data_.language_id("mr"));
@@ -197,7 +205,8 @@ TEST_F(Sampling, RanksShareTheSameUpdatesAndCanSeek) {
     }
     for (int64_t step = 11; step <= 20; ++step) {
       std::vector<Sequence> joined;
-      for (Sampler& part : parts) std::ranges::move(part.draw(step).sequences, std::back_inserter(joined));
+      for (Sampler& part : parts)
+        std::ranges::move(part.draw(step).sequences, std::back_inserter(joined));
       EXPECT_TRUE(content_of(joined) == content_of(alone.draw(step).sequences));
     }
   }
@@ -220,13 +229,16 @@ TEST_F(Sampling, TheLoaderKeepsOrderAndPassesOnErrors) {
 }
 
 TEST_F(Sampling, MissingTextIsNamed) {
-  const auto refusal = [&] { return refusal_of([&] { const Sampler sampler(data_, sampling_, Key(1)); }); };
+  const auto refusal = [&] {
+    return refusal_of([&] { const Sampler sampler(data_, sampling_, Key(1)); });
+  };
   sampling_ = {.objectives = {{Objective::tlm, 1}}, .corpora = {{"large", 1}}};
   EXPECT_THAT(refusal(), HasSubstr("tlm needs parallel training text"));
   sampling_.directions = {"hi-bho"};
   EXPECT_THAT(refusal(), HasSubstr("no training corpus has the direction hi-bho"));
   sampling_.corpora = {{"lage", 1}};
-  EXPECT_THAT(refusal(), HasSubstr("no training corpus named lage. There are: bho-mr, hi-mr, large"));
+  EXPECT_THAT(refusal(),
+              HasSubstr("no training corpus named lage. There are: bho-mr, hi-mr, large"));
 }
 
 }  // namespace

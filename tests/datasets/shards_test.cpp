@@ -30,7 +30,8 @@ class Shards : public FolderTest {
       file.createDataSet(name, values, creation);
     }
   }
-  std::string refusal_of_own(const std::map<std::string, Values>& arrays, bool checksums = true) const {
+  std::string refusal_of_own(const std::map<std::string, Values>& arrays,
+                             bool checksums = true) const {
     write_own(arrays, checksums);
     return refusal_of([&] { index_own_shards(path("own")); });
   }
@@ -43,8 +44,10 @@ TEST_F(Shards, MoreShardsThanOpenFilesAreReadBack) {
 }
 
 TEST_F(Shards, OwnShardsAreIndexed) {
-  write_own({{"hi/tokens", {300, 301, 1, 300, 1}}, {"hi/offsets", {0, 3, 5}},
-             {"mr/tokens", {1, 499, 1}}, {"mr/offsets", {0, 1, 3}}});
+  write_own({{"hi/tokens", {300, 301, 1, 300, 1}},
+             {"hi/offsets", {0, 3, 5}},
+             {"mr/tokens", {1, 499, 1}},
+             {"mr/offsets", {0, 1, 3}}});
   index_own_shards(path("own"));
   const PreparedData data(path("own"));
   const Corpus& corpus = data.manifest.corpora.at(0);
@@ -58,13 +61,18 @@ TEST_F(Shards, MistakesInOwnShardsAreNamed) {
               HasSubstr("part.h5: hi/tokens[1] is 500, and the vocabulary has ids 0 to 499"));
   EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1, 300}}, {"hi/offsets", {0, 2, 3}}}),
               HasSubstr("sentence 1 does not end with </s>"));
-  EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1}}, {"hi/offsets", {0, 9}}}), HasSubstr("offsets[1] is 9"));
-  EXPECT_THAT(refusal_of_own({{"hi/tokens", {1, 1}}, {"hi/offsets", {0, 1}}}), HasSubstr("ends at 1"));
+  EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1}}, {"hi/offsets", {0, 9}}}),
+              HasSubstr("offsets[1] is 9"));
+  EXPECT_THAT(refusal_of_own({{"hi/tokens", {1, 1}}, {"hi/offsets", {0, 1}}}),
+              HasSubstr("ends at 1"));
   EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1}}}), HasSubstr("hi/offsets is missing"));
   EXPECT_THAT(refusal_of_own({{"tokens", {300, 1}}}), HasSubstr("must be a group"));
-  EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1}}, {"hi/offsets", {0, 2}}}, false), HasSubstr("fletcher32=True"));
-  EXPECT_THAT(refusal_of_own({{"hi/tokens", {1, 1}}, {"hi/offsets", {0, 1, 2}},
-                              {"mr/tokens", {300, 1}}, {"mr/offsets", {0, 2}}}),
+  EXPECT_THAT(refusal_of_own({{"hi/tokens", {300, 1}}, {"hi/offsets", {0, 2}}}, false),
+              HasSubstr("fletcher32=True"));
+  EXPECT_THAT(refusal_of_own({{"hi/tokens", {1, 1}},
+                              {"hi/offsets", {0, 1, 2}},
+                              {"mr/tokens", {300, 1}},
+                              {"mr/offsets", {0, 2}}}),
               HasSubstr("2 sentences in hi and 1 in mr"));
   EXPECT_FALSE(fs::exists(path("own") / kManifestFile));
 }
@@ -82,14 +90,16 @@ TEST_F(Shards, DamageIsNoticedOnReading) {
 
 TEST_F(Shards, ASwappedShardOrVocabularyIsNoticed) {
   fs::rename(path("data/train/a/000002.h5"), path("data/train/a/000001.h5"));
-  EXPECT_THAT(refusal_of([&] { prepare(); }), HasSubstr("000001.h5: is not the shard that the manifest lists"));
+  EXPECT_THAT(refusal_of([&] { prepare(); }),
+              HasSubstr("000001.h5: is not the shard that the manifest lists"));
 
   options_.vocabulary.size = 400;
   prepare("other");
   fs::copy(path("other/train/a/000000.h5"), path("own/train/mine"));
   EXPECT_THAT(refusal_of([&] { index_own_shards(path("own")); }), HasSubstr("another vocabulary"));
   fs::rename(path("other/vocabulary.model"), path("data/vocabulary.model"));
-  EXPECT_THAT(refusal_of([&] { const PreparedData data(path("data")); }), HasSubstr("is not the vocabulary"));
+  EXPECT_THAT(refusal_of([&] { const PreparedData data(path("data")); }),
+              HasSubstr("is not the vocabulary"));
 }
 
 }  // namespace

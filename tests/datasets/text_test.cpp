@@ -32,7 +32,8 @@ void compress(const fs::path& path, const std::string& text, const char* filter)
 using Reading = FolderTest;
 
 TEST_F(Reading, OnlyLineFeedEndsALine) {
-  EXPECT_THAT(read_lines(write("a", "a\rb\u2028c\n\nd\r\ne")), ElementsAre("a\rb\u2028c", "", "d\r", "e"));
+  EXPECT_THAT(read_lines(write("a", "a\rb\u2028c\n\nd\r\ne")),
+              ElementsAre("a\rb\u2028c", "", "d\r", "e"));
   EXPECT_THAT(read_lines(write("a", "\n")), ElementsAre(""));
   EXPECT_THAT(read_lines(write("a", "")), ElementsAre());
 }
@@ -63,7 +64,8 @@ TEST(Unicode, TellsTextFromBrokenBytes) {
 std::string cleaned(std::string line) {
   remove_foreign_text(line);
   std::string words;
-  for_each_word(line, [&](std::string_view word) { words.append(words.empty() ? "" : " ").append(word); });
+  for_each_word(
+      line, [&](std::string_view word) { words.append(words.empty() ? "" : " ").append(word); });
   return words;
 }
 
@@ -78,7 +80,8 @@ TEST(Cleaning, RemovesUrlsAddressesAndEnglish) {
 }
 
 TEST(Cleaning, LeavesOtherTextAlone) {
-  for (const char* text : {"कीमत ₹ 1,250.50 (लगभग) है। २०२०!", "वाऱ्या र्\u200Dय क्\u200Cष", "سنڌي ٻولي، 12"}) {
+  for (const char* text :
+       {"कीमत ₹ 1,250.50 (लगभग) है। २०२०!", "वाऱ्या र्\u200Dय क्\u200Cष", "سنڌي ٻولي، 12"}) {
     std::string line = text;
     EXPECT_FALSE(remove_foreign_text(line));
     EXPECT_EQ(line, text);

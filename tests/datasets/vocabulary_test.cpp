@@ -13,7 +13,8 @@ TEST(Bpe, MergesTheCommonestPairFirst) {
   const WordCounts words{{"low", 5}, {"lower", 2}, {"newest", 6}, {"widest", 3}};
   const std::vector<std::string> pieces = learn_bpe(words, 15);
   ASSERT_EQ(pieces.size(), 15);
-  EXPECT_THAT(Lines(pieces.begin(), pieces.begin() + 7), ElementsAre("es", "est", "lo", "low", "ew", "e", "w"));
+  EXPECT_THAT(Lines(pieces.begin(), pieces.begin() + 7),
+              ElementsAre("es", "est", "lo", "low", "ew", "e", "w"));
 }
 
 TEST(Bpe, StopsWhenEveryWordIsOnePiece) {
@@ -49,8 +50,9 @@ TEST_F(Pieces, HaveXlmsSpecialIdsWhichTextCannotProduce) {
 
 TEST_F(Pieces, DamageNoScript) {
   const Vocabulary vocabulary = learn_from_sample();
-  for (const char* text : {"हिंदी मुझे क्या", "ज\u093Cरूर ड\u093Cा", "र्\u200Dय क्\u200Cष वाऱ्या", "ॐ ऋषि दुःख हँसी ॥१॥",
-                           "سنڌي ٻولي ۽ مي\u200Cخواهم", "ﷺ ﻻ ½ ² ™ …", "Latviešu 😀 中文"}) {
+  for (const char* text :
+       {"हिंदी मुझे क्या", "ज\u093Cरूर ड\u093Cा", "र्\u200Dय क्\u200Cष वाऱ्या", "ॐ ऋषि दुःख हँसी ॥१॥",
+        "سنڌي ٻولي ۽ مي\u200Cخواهم", "ﷺ ﻻ ½ ² ™ …", "Latviešu 😀 中文"}) {
     EXPECT_EQ(round_trip(vocabulary, text), text);
   }
 }
@@ -58,9 +60,9 @@ TEST_F(Pieces, DamageNoScript) {
 TEST_F(Pieces, NormaliseSpellingAndWhiteSpace) {
   const Vocabulary vocabulary = learn_from_sample();
   EXPECT_EQ(round_trip(vocabulary, "\uFEFF  a\t\u00A0b\u2028c\r"), "a b c");
-  for (const char* text : {"\u0958\u095B", "\u0928\u093C", "\u0915\u094D\u093C", "\u0928\u094D\u093C",
-                           "e\u0301", "a\u0302\u0323", "\u0628\u0651\u064E", "\u0627\u064E\u0654",
-                           "\u09C7\u09BE", "\u1112\u1161\u11AB"}) {
+  for (const char* text : {"\u0958\u095B", "\u0928\u093C", "\u0915\u094D\u093C",
+                           "\u0928\u094D\u093C", "e\u0301", "a\u0302\u0323", "\u0628\u0651\u064E",
+                           "\u0627\u064E\u0654", "\u09C7\u09BE", "\u1112\u1161\u11AB"}) {
     ASSERT_NE(to_nfc(text), text);
     EXPECT_EQ(round_trip(vocabulary, text), to_nfc(text));
   }
@@ -76,7 +78,8 @@ TEST_F(Pieces, RandomTextKeepsItsMeaningAndTheCacheAgrees) {
     std::string text;
     for (int64_t words = random.below(5); words > 0; --words) {
       if (!text.empty()) text += ' ';
-      for (int64_t i = random.below(trial % 9 + 1); i >= 0; --i) text += to_utf8(block + random.below(0x80));
+      for (int64_t i = random.below(trial % 9 + 1); i >= 0; --i)
+        text += to_utf8(block + random.below(0x80));
     }
     EXPECT_EQ(to_nfc(round_trip(vocabulary, text)), to_nfc(text));
     EXPECT_EQ(round_trip(vocabulary, to_nfc(text)), to_nfc(text));
@@ -100,7 +103,8 @@ TEST_F(Pieces, RealTextComesBackAsNfc) {
   for (const char* file : {"hi-mr/valid.hi", "hi-mr/valid.mr", "en-sd/test.sd", "en-lv/test.lv"}) {
     LineReader reader(corpora / file);
     for (std::string line; reader.append_line(line); line.clear()) {
-      ASSERT_TRUE(without_blanks(round_trip(vocabulary, line)) == without_blanks(to_nfc(line))) << line;
+      ASSERT_TRUE(without_blanks(round_trip(vocabulary, line)) == without_blanks(to_nfc(line)))
+          << line;
     }
   }
 }

@@ -17,9 +17,11 @@ TEST_F(Commands, BadUsageExitsWithTwo) {
 }
 
 TEST_F(Commands, PrepareSaysWhatItDroppedAndLowered) {
-  const Exit exit = tarjuma({"prepare", path("recipe.toml"), "--out", path("out"), "--set", "vocabulary.size=9000"});
+  const Exit exit = tarjuma(
+      {"prepare", path("recipe.toml"), "--out", path("out"), "--set", "vocabulary.size=9000"});
   EXPECT_EQ(exit.code, 0);
-  EXPECT_THAT(exit.output, AllOf(HasSubstr("cannot supply 9000 pieces"), HasSubstr("dropped 1 wholly foreign")));
+  EXPECT_THAT(exit.output,
+              AllOf(HasSubstr("cannot supply 9000 pieces"), HasSubstr("dropped 1 wholly foreign")));
 }
 
 TEST_F(Commands, RunsShareAPreparedOrIndexedFolder) {
@@ -31,7 +33,8 @@ TEST_F(Commands, RunsShareAPreparedOrIndexedFolder) {
 
   fs::remove(path("prepared/data/manifest.json"));
   fs::remove(path("prepared/data/piece_counts.json"));
-  EXPECT_THAT(tarjuma({"index", path("prepared/data")}).output, HasSubstr("hi-mr (train): 75 pairs"));
+  EXPECT_THAT(tarjuma({"index", path("prepared/data")}).output,
+              HasSubstr("hi-mr (train): 75 pairs"));
   run("indexed", {"data=prepared/data"});
   EXPECT_EQ(losses("indexed").size(), 60);
 }
@@ -52,7 +55,8 @@ TEST_F(Commands, InspectDescribesAndChecks) {
               AllOf(HasSubstr("sentences: 75"), HasSubstr("mr 1: " + sample_lines("train.mr")[0])));
   EXPECT_THAT(inspect("out/checkpoints/last").output, HasSubstr("stage b, step 30"));
   EXPECT_THAT(inspect("out/model").output, AllOf(HasSubstr("width: 32"), HasSubstr("500 pieces")));
-  EXPECT_THAT(inspect("out").output, AllOf(HasSubstr("data: "), HasSubstr("checkpoint: "), HasSubstr("model: ")));
+  EXPECT_THAT(inspect("out").output,
+              AllOf(HasSubstr("data: "), HasSubstr("checkpoint: "), HasSubstr("model: ")));
 
   flip_byte(path("out/model/model.safetensors"), 20'000);
   const Exit damaged = inspect("out/model");

@@ -39,7 +39,8 @@ TEST_F(Ranks, OneTwoAndThreeGiveTheSameLossesWithDropoutOn) {
 TEST_F(Ranks, MayOwnNoLane) {
   const Words two_lanes{"stage.a.batch_tokens=64", "stage.b.batch_sentences=1"};
   run("one", two_lanes);
-  EXPECT_THAT(run("three", two_lanes + Words{"--ranks", "3"}).output, HasSubstr("only 2 of the 3 ranks"));
+  EXPECT_THAT(run("three", two_lanes + Words{"--ranks", "3"}).output,
+              HasSubstr("only 2 of the 3 ranks"));
   EXPECT_THAT(losses("three"), Pointwise(DoubleNear(1e-4), losses("one")));
 }
 
@@ -52,7 +53,8 @@ TEST_F(Ranks, ARunGoesOnWithAnotherNumber) {
 }
 
 TEST_F(Ranks, StopTogetherOnASignalAndResumeBitForBit) {
-  const Words options{"--ranks", "2", "stage.a.steps=400", "stage.a.save_every=1000", "stage.a.valid_every=1000"};
+  const Words options{"--ranks", "2", "stage.a.steps=400", "stage.a.save_every=1000",
+                      "stage.a.valid_every=1000"};
   run("unbroken", options);
   Process job(program() + run_arguments("broken", options));
   job.wait_for_output("step 3 ");
@@ -90,8 +92,9 @@ TEST_F(Ranks, AnErrorEndsAllWithOneMessage) {
 
 TEST_F(Ranks, AnErrorOnAnotherRankEndsTheJobToo) {
   const Words starved{":", "-np", "1"};
-  const Words command = Words{TARJUMA_MPIRUN, "--allow-run-as-root", "--oversubscribe", "-np", "1"} + program() +
-                        run_arguments("out") + starved + program() + run_arguments("out", {"--memory-limit", "1MB"});
+  const Words command =
+      Words{TARJUMA_MPIRUN, "--allow-run-as-root", "--oversubscribe", "-np", "1"} + program() +
+      run_arguments("out") + starved + program() + run_arguments("out", {"--memory-limit", "1MB"});
   const Exit exit = Process(command).wait();
   EXPECT_EQ(exit.code, 2);
   EXPECT_THAT(exit.output, HasSubstr("rank 1: each rank needs"));

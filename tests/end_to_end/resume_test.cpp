@@ -38,7 +38,8 @@ TEST_F(Resume, AfterSignalsAndKillsIsBitIdentical) {
 TEST_F(Resume, AFinishedRunDoesNothing) {
   run("out");
   const std::string before = read_file(path("out/metrics.jsonl"));
-  EXPECT_THAT(run("out").output, AllOf(HasSubstr("up to date"), HasSubstr("already"), Not(HasSubstr("tokens/s"))));
+  EXPECT_THAT(run("out").output,
+              AllOf(HasSubstr("up to date"), HasSubstr("already"), Not(HasSubstr("tokens/s"))));
   EXPECT_EQ(read_file(path("out/metrics.jsonl")), before);
 }
 
@@ -46,7 +47,8 @@ TEST_F(Resume, FallsBackFromADamagedCheckpoint) {
   run("unbroken");
   run("broken", {"stage.b.steps=12"});
   flip_byte(path("broken/checkpoints/2-b-00000012/optimiser.safetensors"), 20'000);
-  EXPECT_THAT(run("broken").output, AllOf(HasSubstr("is damaged"), HasSubstr("resuming after step 10")));
+  EXPECT_THAT(run("broken").output,
+              AllOf(HasSubstr("is damaged"), HasSubstr("resuming after step 10")));
   expect_same_run("broken", "unbroken");
 }
 
@@ -71,11 +73,14 @@ TEST_F(Resume, RefusesAChangedRecipeOrTextAndLosesNothing) {
 // These files are as the first release wrote them, and must never be regenerated.
 TEST_F(Resume, FromFormatVersionOne) {
   fs::copy(source_path("tests/formats/version-1"), path("out"), fs::copy_options::recursive);
-  const Words command{"run", source_path("tests/formats/version-1.toml"), "--out", path("out"), "--set", "stage.1.steps=6"};
+  const Words command{"run",   source_path("tests/formats/version-1.toml"),
+                      "--out", path("out"),
+                      "--set", "stage.1.steps=6"};
   const Exit exit = tarjuma(command);
   ASSERT_EQ(exit.code, 0) << exit.output;
   EXPECT_THAT(exit.output, HasSubstr("resuming after step 3"));
-  EXPECT_THAT(losses("out"), testing::Pointwise(testing::DoubleNear(1e-4), std::vector{0.0, 0.0, 0.0}));
+  EXPECT_THAT(losses("out"),
+              testing::Pointwise(testing::DoubleNear(1e-4), std::vector{0.0, 0.0, 0.0}));
 }
 
 }  // namespace

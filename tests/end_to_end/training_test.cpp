@@ -12,7 +12,8 @@ TEST_F(Training, TheDemoLearnsMoreThanPieceCounts) {
   ASSERT_EQ(exit.code, 0) << exit.output;
   const Json scores = metrics("out", "valid").back()["valid"];
   ASSERT_EQ(scores.size(), 3);
-  for (const Json& score : scores) EXPECT_LT(score["perplexity"], score["unigram_perplexity"]) << score;
+  for (const Json& score : scores)
+    EXPECT_LT(score["perplexity"], score["unigram_perplexity"]) << score;
 }
 
 TEST_F(Training, MetricsHaveEachStepOnceAndEveryObjective) {
@@ -31,13 +32,16 @@ TEST_F(Training, MetricsHaveEachStepOnceAndEveryObjective) {
 }
 
 TEST_F(Training, StopsEarlyAndHandsOnTheBestWeights) {
-  const Exit exit = run("out", {"stage.b.steps=100000", "stage.b.patience=3", "stage.b.objectives=clm"});
+  const Exit exit =
+      run("out", {"stage.b.steps=100000", "stage.b.patience=3", "stage.b.objectives=clm"});
   EXPECT_THAT(exit.output, HasSubstr("stopped early"));
   std::vector<Json> lines = metrics("out", "valid");
   std::erase_if(lines, [](const Json& line) { return line["stage"] != "b"; });
-  const auto best = std::ranges::min_element(lines, {}, [](const Json& line) { return line["perplexity"]; });
+  const auto best =
+      std::ranges::min_element(lines, {}, [](const Json& line) { return line["perplexity"]; });
   EXPECT_EQ(lines.end() - best, 4);
-  EXPECT_EQ(weights("out/model"), weights(fmt::format("out/checkpoints/2-b-{:08}", (*best)["step"].get<int>())));
+  EXPECT_EQ(weights("out/model"),
+            weights(fmt::format("out/checkpoints/2-b-{:08}", (*best)["step"].get<int>())));
   EXPECT_EQ(weights("out/model"), weights("out/checkpoints/best"));
   EXPECT_NE(weights("out/model"), weights("out/checkpoints/last"));
   EXPECT_LE(std::distance(fs::directory_iterator(path("out/checkpoints")), {}), 2 * 4 + 2);
@@ -57,7 +61,8 @@ TEST_F(Training, ATimeBudgetCountsAcrossRestartsAndDrivesTheSchedule) {
   EXPECT_GE(lines.back()["seconds"], 2);
   EXPECT_LT(before_last, 2);
   const double step = lines.back()["step"];
-  EXPECT_NEAR(lines.back()["learning_rate"], 3e-3 * std::min({step / 5, 1.0, (1 - before_last / 2) / 0.6}), 1e-9);
+  EXPECT_NEAR(lines.back()["learning_rate"],
+              3e-3 * std::min({step / 5, 1.0, (1 - before_last / 2) / 0.6}), 1e-9);
 }
 
 TEST_F(Training, DivergenceStopsTheRunAndSavesNothingOfIt) {
@@ -71,7 +76,8 @@ TEST_F(Training, DivergenceStopsTheRunAndSavesNothingOfIt) {
 TEST_F(Training, ALaterStagesMistakeIsFoundBeforeTrainingStarts) {
   const Exit exit = try_run("out", {"stage.b.stream_length=65"});
   EXPECT_EQ(exit.code, 2);
-  EXPECT_THAT(exit.output, AllOf(HasSubstr("stage b"), HasSubstr("65 positions"), Not(HasSubstr("tokens/s"))));
+  EXPECT_THAT(exit.output,
+              AllOf(HasSubstr("stage b"), HasSubstr("65 positions"), Not(HasSubstr("tokens/s"))));
 }
 
 TEST_F(Training, AValidPairLongerThanTheModelIsStillScored) {
@@ -83,7 +89,8 @@ TEST_F(Training, AValidPairLongerThanTheModelIsStillScored) {
 
 class Memory : public ProgramTest {
  protected:
-  Words wide_{"model.width=256", "model.layers=6", "stage.a.batch_tokens=4096", "stage.a.steps=1", "--threads", "2"};
+  Words wide_{"model.width=256", "model.layers=6", "stage.a.batch_tokens=4096",
+              "stage.a.steps=1", "--threads",      "2"};
 };
 
 TEST_F(Memory, ALimitShrinksTheMicroBatchAndNotTheUpdate) {

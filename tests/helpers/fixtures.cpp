@@ -60,7 +60,8 @@ void flip_byte(const fs::path& path, size_t offset) {
   write_file(path, bytes);
 }
 
-testing::AssertionResult follows(const std::vector<double>& seen, const std::vector<double>& chances) {
+testing::AssertionResult follows(const std::vector<double>& seen,
+                                 const std::vector<double>& chances) {
   const double draws = std::accumulate(seen.begin(), seen.end(), 0.0);
   const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
   double statistic = 0;

@@ -30,7 +30,8 @@ std::string refusal_of(const std::function<void()>& work);
 void flip_byte(const fs::path& path, size_t offset);
 
 // Whether `seen` could be a sample from `chances`, by a chi-squared test at about 4.5 sigma.
-testing::AssertionResult follows(const std::vector<double>& seen, const std::vector<double>& chances);
+testing::AssertionResult follows(const std::vector<double>& seen,
+                                 const std::vector<double>& chances);
 
 // A test with a folder of its own, and a small data set to build in it.
 class FolderTest : public testing::Test {

@@ -24,8 +24,13 @@ Words operator+(Words first, const Words& second) {
 Words program() { return {TARJUMA_PROGRAM}; }
 
 Words mpirun(int ranks) {
-  return {TARJUMA_MPIRUN, "--allow-run-as-root", "--oversubscribe", "--host",
-          fmt::format("localhost:{}", ranks), "-np", std::to_string(ranks)};
+  return {TARJUMA_MPIRUN,
+          "--allow-run-as-root",
+          "--oversubscribe",
+          "--host",
+          fmt::format("localhost:{}", ranks),
+          "-np",
+          std::to_string(ranks)};
 }
 
 Process::Process(Words command) {

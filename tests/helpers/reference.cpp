@@ -45,9 +45,11 @@ Tensor attention(const Tensor& queries, const Tensor& keys_values, const Attenti
     const Tensor own_keys = keys_values.slice(0, key_offsets[s], key_offsets[s + 1]);
     std::vector<Tensor> heads;
     for (int64_t head = 0; head < layout.heads; ++head) {
-      Tensor scores = own_queries.narrow(1, head * size, size).mm(own_keys.narrow(1, head * size, size).t()) /
-                      std::sqrt(static_cast<double>(size));
-      if (layout.causal) scores = scores.masked_fill(scores.new_ones(scores.sizes()).triu(1) > 0, -INFINITY);
+      Tensor scores =
+          own_queries.narrow(1, head * size, size).mm(own_keys.narrow(1, head * size, size).t()) /
+          std::sqrt(static_cast<double>(size));
+      if (layout.causal)
+        scores = scores.masked_fill(scores.new_ones(scores.sizes()).triu(1) > 0, -INFINITY);
       heads.push_back(apply_mask(scores.softmax(1), dropout, query_offsets[s], head)
                           .mm(own_keys.narrow(1, (layout.heads + head) * size, size)));
     }
@@ -66,8 +68,8 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
     return at::linear(x, weights.at(name + ".weight"), weights.at(name + ".bias"));
   };
   const auto norm = [&](const Tensor& x, const std::string& name) {
-    return at::layer_norm(x, {options.width}, weights.at(name + ".weight"), weights.at(name + ".bias"),
-                          options.norm_epsilon);
+    return at::layer_norm(x, {options.width}, weights.at(name + ".weight"),
+                          weights.at(name + ".bias"), options.norm_epsilon);
   };
   const auto site = [&](double rate, int64_t number) {
     return Dropout{static_cast<float>(rate), static_cast<uint32_t>(number), batch.dropout_keys};
@@ -81,8 +83,9 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
     const Tensor attended = attention(linear(x, layer + "query"), linear(x, layer + "key_value"),
                                       {batch.offsets, batch.offsets, options.heads, causal},
                                       site(options.attention_dropout, 4 * i + 1));
-    x = norm(x + dropout(linear(attended, layer + "attention_out"), site(options.dropout, 4 * i + 2)),
-             layer + "attention_norm");
+    x = norm(
+        x + dropout(linear(attended, layer + "attention_out"), site(options.dropout, 4 * i + 2)),
+        layer + "attention_norm");
     const Tensor fed = linear(at::gelu(linear(x, layer + "expand")), layer + "contract");
     x = norm(x + dropout(fed, site(options.dropout, 4 * i + 3)), layer + "feed_forward_norm");
   }
@@ -96,7 +99,8 @@ testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, 
   const auto difference = (actual.to(at::kDouble) - expected).abs().max().item<double>();
   const auto largest = expected.abs().max().item<double>();
   if (difference <= tolerance * std::max(largest, 1.0)) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "off by " << difference << " among values up to " << largest;
+  return testing::AssertionFailure()
+         << "off by " << difference << " among values up to " << largest;
 }
 
 }  // namespace tarjuma::tests::reference

@@ -23,6 +23,7 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
                 bool causal);
 
 // Whether the largest difference is within `tolerance` of the largest value, or of 1.
-testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance = 1e-5);
+testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected,
+                                  double tolerance = 1e-5);
 
 }  // namespace tarjuma::tests::reference

@@ -13,8 +13,12 @@ class Recipes : public FolderTest {
   void SetUp() override {
     for (const char* name : {"b.hi", "a.hi", "b.mr", "a.mr"}) write(folder_ / name, "x");
   }
-  Recipe load(const Lines& overrides = {}) const { return load_recipe(write(folder_ / "r.toml", text_), overrides); }
-  std::string refusal(const Lines& overrides = {}) const { return refusal_of([&] { load(overrides); }); }
+  Recipe load(const Lines& overrides = {}) const {
+    return load_recipe(write(folder_ / "r.toml", text_), overrides);
+  }
+  std::string refusal(const Lines& overrides = {}) const {
+    return refusal_of([&] { load(overrides); });
+  }
 
   fs::path folder_ = "मेरा [1] folder";
   std::string text_ = R"([[corpus]]
@@ -29,7 +33,8 @@ steps = 10
 TEST_F(Recipes, DefaultToThePapersSettings) {
   const TrainingOptions options = load().training;
   const ModelOptions& model = options.model;
-  EXPECT_THAT((std::array{model.layers, model.heads, model.width, model.feed_forward}), ElementsAre(6, 8, 256, 1024));
+  EXPECT_THAT((std::array{model.layers, model.heads, model.width, model.feed_forward}),
+              ElementsAre(6, 8, 256, 1024));
   EXPECT_THAT((std::array{model.dropout, model.attention_dropout}), ElementsAre(0.1, 0.1));
   const StageOptions& stage = options.stages.at(0);
   EXPECT_EQ(stage.schedule.learning_rate, 1e-4);
@@ -51,12 +56,14 @@ TEST_F(Recipes, GlobsAreRelativeToTheRecipeAndPairedInOrder) {
 TEST_F(Recipes, TheResolvedRecipeLoadsToItselfFromAnywhere) {
   const Recipe recipe = load({"stage.one.objectives={mlm=2,tlm=0.5}", "stage.one.time=1h30m"});
   EXPECT_THAT(recipe.resolved_toml, HasSubstr("attention_dropout = 0.1\n"));
-  EXPECT_EQ(load_recipe(write("elsewhere/r.toml", recipe.resolved_toml)).resolved_json, recipe.resolved_json);
+  EXPECT_EQ(load_recipe(write("elsewhere/r.toml", recipe.resolved_toml)).resolved_json,
+            recipe.resolved_json);
 }
 
 TEST_F(Recipes, OverridesReachTablesAndNamedStages) {
-  const Recipe recipe = load({"seed=7", "model.width=64", "stage.one.time=1h30m", "stage.1.learning_rate=1",
-                              R"(stage.one.objectives=["mlm", "clm"])", "corpus.1.name=news"});
+  const Recipe recipe =
+      load({"seed=7", "model.width=64", "stage.one.time=1h30m", "stage.1.learning_rate=1",
+            R"(stage.one.objectives=["mlm", "clm"])", "corpus.1.name=news"});
   EXPECT_EQ(recipe.training.seed, 7);
   EXPECT_EQ(recipe.training.model.feed_forward, 256);
   EXPECT_EQ(recipe.text.corpora[0].name, "news");
@@ -64,13 +71,15 @@ TEST_F(Recipes, OverridesReachTablesAndNamedStages) {
   EXPECT_EQ(stage.seconds, 5400);
   EXPECT_EQ(stage.steps, 0);
   EXPECT_EQ(stage.schedule.learning_rate, 1);
-  EXPECT_THAT(stage.sampling.objectives, ElementsAre(Pair(Objective::mlm, 1), Pair(Objective::clm, 1)));
+  EXPECT_THAT(stage.sampling.objectives,
+              ElementsAre(Pair(Objective::mlm, 1), Pair(Objective::clm, 1)));
 }
 
 TEST_F(Recipes, MistakesNameFileLineAndCause) {
   const std::string good = text_;
   const std::vector<std::pair<std::string, std::string>> mistakes{
-      {"lerning_rate = 1", "r.toml:7: stage.one.lerning_rate is an unknown key. Did you mean learning_rate?"},
+      {"lerning_rate = 1",
+       "r.toml:7: stage.one.lerning_rate is an unknown key. Did you mean learning_rate?"},
       {"clip = \"5\"", "r.toml:7: stage.one.clip must be a number"},
       {"warmup = 1.5", "r.toml:7: stage.one.warmup must be a whole number"},
       {"beta2 = 1", "r.toml:7: stage.one.beta2 is 1, and must be below 1"},
@@ -94,8 +103,10 @@ TEST_F(Recipes, MistakesNameFileLineAndCause) {
 }
 
 TEST_F(Recipes, MistakesInOverridesNameTheOverride) {
-  EXPECT_THAT(refusal({"model.widht=8"}), HasSubstr("--set model.widht=8: model.widht is an unknown key"));
-  EXPECT_THAT(refusal({"stage.one.steps=many"}), HasSubstr("--set stage.one.steps=many: stage.one.steps must be"));
+  EXPECT_THAT(refusal({"model.widht=8"}),
+              HasSubstr("--set model.widht=8: model.widht is an unknown key"));
+  EXPECT_THAT(refusal({"stage.one.steps=many"}),
+              HasSubstr("--set stage.one.steps=many: stage.one.steps must be"));
   EXPECT_THAT(refusal({"stage.two.steps=1"}), HasSubstr("It has: one"));
   EXPECT_THAT(refusal({"stage.steps=1"}), HasSubstr("stage.NAME.steps"));
   EXPECT_THAT(refusal({"seed"}), HasSubstr("KEY=VALUE"));
@@ -108,10 +119,13 @@ TEST_F(Recipes, OnlyHarmlessChangesAreAllowedOnResuming) {
   const auto changes = [&](const Lines& overrides, int64_t stage) {
     return forbidden_changes(saved, deciding_settings(load(overrides), {}), stage);
   };
-  EXPECT_THAT(changes({"log_every=3", "stage.one.time=5m", "stage.two.clip=1", "stage.one.clip=5"}, 0), ElementsAre());
+  EXPECT_THAT(
+      changes({"log_every=3", "stage.one.time=5m", "stage.two.clip=1", "stage.one.clip=5"}, 0),
+      ElementsAre());
   EXPECT_THAT(changes({"stage.one.save_every=3", "stage.two.steps=9"}, 1), ElementsAre());
   EXPECT_THAT(changes({"seed=2", "model.layers=3", "stage.one.steps=11"}, 1),
-              ElementsAre("seed was 1 and is 2", "model.layers was 6 and is 3", "stage.one.steps was 10 and is 11"));
+              ElementsAre("seed was 1 and is 2", "model.layers was 6 and is 3",
+                          "stage.one.steps was 10 and is 11"));
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ struct Input {
 // A parameter whose gradient does not start at zero, since kernels must add to it.
 struct Weight {
   explicit Weight(at::IntArrayRef shape, double scale = 1)
-      : earlier(at::randn(shape)), fused{at::randn(shape) * scale, earlier.clone()},
+      : earlier(at::randn(shape)),
+        fused{at::randn(shape) * scale, earlier.clone()},
         plain(reference::leaf(fused.value)) {}
 
   testing::AssertionResult has_same_gradient() const {
@@ -77,18 +78,21 @@ class Kernels : public testing::TestWithParam<int64_t> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Kernels,
-                         testing::ValuesIn(HWY_ARCH_X86 ? std::vector<int64_t>{HWY_AVX3, HWY_AVX2, HWY_SSE2}
-                                                        : std::vector<int64_t>{HWY_NEON_WITHOUT_AES}),
+                         testing::ValuesIn(HWY_ARCH_X86
+                                               ? std::vector<int64_t>{HWY_AVX3, HWY_AVX2, HWY_SSE2}
+                                               : std::vector<int64_t>{HWY_NEON_WITHOUT_AES}),
                          [](const auto& test) { return std::string(hwy::TargetName(test.param)); });
 
 TEST_P(Kernels, ProductsOfEveryFormAndSize) {
-  const std::vector<std::array<int64_t, 3>> sizes{{1, 1, 1},    {5, 3, 2},      {1, 300, 70}, {49, 1, 65},
-                                                  {97, 257, 1}, {1100, 40, 33}, {61, 520, 531}, {4, 0, 4}};
+  const std::vector<std::array<int64_t, 3>> sizes{{1, 1, 1},      {5, 3, 2},    {1, 300, 70},
+                                                  {49, 1, 65},    {97, 257, 1}, {1100, 40, 33},
+                                                  {61, 520, 531}, {4, 0, 4}};
   for (const auto [rows, depth, columns] : sizes) {
     for (int form = 0; form < 8; ++form) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", rows, depth, columns, form));
       const Tensor a = (form & 1) != 0 ? at::randn({depth, rows}).t() : at::randn({rows, depth});
-      const Tensor b = (form & 2) != 0 ? at::randn({columns, depth}).t() : at::randn({depth, columns});
+      const Tensor b =
+          (form & 2) != 0 ? at::randn({columns, depth}).t() : at::randn({depth, columns});
       const bool accumulate = (form & 4) != 0;
       const Tensor out = at::randn({rows, columns});
       const Tensor expected = a.to(at::kDouble).mm(b.to(at::kDouble)) + out * (accumulate ? 1 : 0);
@@ -133,7 +137,8 @@ TEST_P(Kernels, LinearWithAndWithoutGelu) {
       const Weight bias({width});
       const Tensor plain = at::linear(x.plain, weight.plain, bias.plain);
       const auto operation = gelu ? kernels::linear_gelu : kernels::linear;
-      compare_and_differentiate(operation(x.fused, {weight.fused, bias.fused}), gelu ? at::gelu(plain) : plain);
+      compare_and_differentiate(operation(x.fused, {weight.fused, bias.fused}),
+                                gelu ? at::gelu(plain) : plain);
       EXPECT_TRUE(x.has_same_gradient());
       EXPECT_TRUE(weight.has_same_gradient());
       EXPECT_TRUE(bias.has_same_gradient());
@@ -145,7 +150,8 @@ TEST_P(Kernels, Dropout) {
   for (const auto& [rows, width] : kShapes) {
     const Input x({rows, width});
     const Dropout dropout = random_dropout(0.3F, rows);
-    compare_and_differentiate(kernels::dropout(x.fused, dropout), reference::dropout(x.plain, dropout));
+    compare_and_differentiate(kernels::dropout(x.fused, dropout),
+                              reference::dropout(x.plain, dropout));
     EXPECT_TRUE(x.has_same_gradient());
   }
 }
@@ -154,7 +160,9 @@ TEST_P(Kernels, DropoutHasItsRateAndNoPattern) {
   constexpr int64_t kSide = 1000;
   Dropout dropout = random_dropout(0.1F, kSide);
   const Tensor ones = at::randn({kSide, kSide}).fill_(1);
-  const auto standardised_mask = [&] { return ((kernels::dropout(ones, dropout) == 0).to(at::kDouble) - 0.1) / 0.3; };
+  const auto standardised_mask = [&] {
+    return ((kernels::dropout(ones, dropout) == 0).to(at::kDouble) - 0.1) / 0.3;
+  };
   const auto sigmas = [](const Tensor& x) { return std::abs(x.mean().item<double>()) * kSide; };
   const Tensor mask = standardised_mask();
   EXPECT_LT(sigmas(mask), 4.5);
@@ -175,9 +183,9 @@ TEST_P(Kernels, AddNorm) {
       const Weight bias({width});
       const Dropout dropout = random_dropout(whole ? 0.2F : 0, rows);
       const Tensor sum = whole ? reference::dropout(x.plain, dropout) + residual.plain : x.plain;
-      compare_and_differentiate(
-          kernels::add_norm(x.fused, whole ? residual.fused : Tensor(), dropout, {gain.fused, bias.fused}, 1e-3F),
-          at::layer_norm(sum, {width}, gain.plain, bias.plain, 1e-3));
+      compare_and_differentiate(kernels::add_norm(x.fused, whole ? residual.fused : Tensor(),
+                                                  dropout, {gain.fused, bias.fused}, 1e-3F),
+                                at::layer_norm(sum, {width}, gain.plain, bias.plain, 1e-3));
       EXPECT_TRUE(x.has_same_gradient());
       EXPECT_TRUE(!whole || residual.has_same_gradient());
       EXPECT_TRUE(gain.has_same_gradient());
@@ -186,18 +194,21 @@ TEST_P(Kernels, AddNorm) {
   }
 }
 
-void check_attention(const std::vector<int32_t>& query_offsets, const std::vector<int32_t>& key_offsets,
-                     int64_t head_size, double scale = 1, double tolerance = 1e-5) {
+void check_attention(const std::vector<int32_t>& query_offsets,
+                     const std::vector<int32_t>& key_offsets, int64_t head_size, double scale = 1,
+                     double tolerance = 1e-5) {
   constexpr int64_t kHeads = 3;
   for (const bool causal : {false, true}) {
     for (const float rate : {0.0F, 0.25F}) {
       SCOPED_TRACE(fmt::format("head size {}, causal {}, dropout {}", head_size, causal, rate));
       const Input queries({query_offsets.back(), kHeads * head_size}, scale);
       const Input keys({key_offsets.back(), 2 * kHeads * head_size}, scale);
-      const AttentionLayout layout{at::tensor(query_offsets, at::kInt), at::tensor(key_offsets, at::kInt), kHeads, causal};
+      const AttentionLayout layout{at::tensor(query_offsets, at::kInt),
+                                   at::tensor(key_offsets, at::kInt), kHeads, causal};
       const Dropout dropout = random_dropout(rate, query_offsets.back());
       compare_and_differentiate(kernels::attention(queries.fused, keys.fused, layout, dropout),
-                                reference::attention(queries.plain, keys.plain, layout, dropout), tolerance);
+                                reference::attention(queries.plain, keys.plain, layout, dropout),
+                                tolerance);
       EXPECT_TRUE(queries.has_same_gradient(tolerance));
       EXPECT_TRUE(keys.has_same_gradient(tolerance));
     }
@@ -206,7 +217,8 @@ void check_attention(const std::vector<int32_t>& query_offsets, const std::vecto
 
 TEST_P(Kernels, SelfAttention) {
   const std::vector<int32_t> offsets{0, 1, 3, 20, 52, 85, 215};
-  for (const int64_t head_size : {1, 5, 16, 32, 40, 70}) check_attention(offsets, offsets, head_size);
+  for (const int64_t head_size : {1, 5, 16, 32, 40, 70})
+    check_attention(offsets, offsets, head_size);
 }
 
 TEST_P(Kernels, AttentionWithFewerQueriesOrNone) {
@@ -230,7 +242,8 @@ TEST_P(Kernels, PredictInChunks) {
       const Affine output{table.fused, bias.fused};
       const Tensor score = kernels::predict(hidden.fused, output, targets, logits_per_chunk);
       EXPECT_TRUE(is_close(score[kLoss], loss));
-      EXPECT_EQ(score[kCorrect].item<int64_t>(), (logits.argmax(1) == targets).sum().item<int64_t>());
+      EXPECT_EQ(score[kCorrect].item<int64_t>(),
+                (logits.argmax(1) == targets).sum().item<int64_t>());
       EXPECT_EQ(score[kPredictions].item<int64_t>(), rows);
       // Without a gradient, the score is the same and nothing more is added.
       EXPECT_TRUE(kernels::predict(hidden.fused.detach(), output, targets).equal(score));
@@ -267,7 +280,8 @@ TEST_P(Kernels, ClippedAdamW) {
       first = 0.9 * first + 0.1 * gradient;
       second = 0.999 * second + 0.001 * gradient * gradient;
       const Tensor deviation = (second / (1 - std::pow(0.999, step.step))).sqrt() + 1e-8;
-      weights = weights * (1 - 0.01 * 0.1) - 0.01 * first / (1 - std::pow(0.9, step.step)) / deviation;
+      weights =
+          weights * (1 - 0.01 * 0.1) - 0.01 * first / (1 - std::pow(0.9, step.step)) / deviation;
 
       EXPECT_TRUE(is_close(Backend::of(step.weights).adam(step), norm));
       EXPECT_TRUE(is_close(step.weights, weights, 1e-6));

@@ -39,8 +39,12 @@ TEST(MicroBatch, IsWhatSpeedNeedsUnlessLessFits) {
 TEST(StageResult, IsTheBestValidatedOrElseTheLast) {
   EXPECT_EQ((StageState{.step = 9}).result_step(), 9);
   EXPECT_EQ((StageState{.step = 9, .best_perplexity = 5, .best_step = 4}).result_step(), 4);
-  EXPECT_EQ((StageState{.step = 9, .perplexity = 6, .best_perplexity = 5, .best_step = 4}).result_step(), 4);
-  EXPECT_EQ((StageState{.step = 9, .perplexity = 4, .best_perplexity = 5, .best_step = 4}).result_step(), 9);
+  EXPECT_EQ(
+      (StageState{.step = 9, .perplexity = 6, .best_perplexity = 5, .best_step = 4}).result_step(),
+      4);
+  EXPECT_EQ(
+      (StageState{.step = 9, .perplexity = 4, .best_perplexity = 5, .best_step = 4}).result_step(),
+      9);
 }
 
 }  // namespace

@@ -35,7 +35,9 @@ class Model : public FolderTest {
     }
     return sequences;
   }
-  static Batch random_batch(Objective objective) { return pack(random_sequences(objective), 1000)[0]; }
+  static Batch random_batch(Objective objective) {
+    return pack(random_sequences(objective), 1000)[0];
+  }
 
   NamedTensors plain_weights() const {
     NamedTensors weights = parameters_.by_name(parameters_.values());
@@ -44,8 +46,14 @@ class Model : public FolderTest {
   }
 
   Parameters parameters_{at::kCPU};
-  Transformer model_{{.layers = 3, .heads = 2, .width = 24, .feed_forward = 50, .positions = 25,
-                      .dropout = 0.1, .attention_dropout = 0.2, .vocabulary_size = 101,
+  Transformer model_{{.layers = 3,
+                      .heads = 2,
+                      .width = 24,
+                      .feed_forward = 50,
+                      .positions = 25,
+                      .dropout = 0.1,
+                      .attention_dropout = 0.2,
+                      .vocabulary_size = 101,
                       .languages = {"hi", "mr"}},
                      parameters_};
 };
@@ -54,7 +62,8 @@ TEST_F(Model, LossAndGradientsMatchPlainAtenWithDropoutOn) {
   for (const Objective objective : {Objective::mlm, Objective::clm}) {
     const Batch batch = random_batch(objective);
     const NamedTensors weights = plain_weights();
-    const Tensor loss = reference::xlm_loss(weights, model_.options(), {batch, at::kCPU}, objective == Objective::clm);
+    const Tensor loss = reference::xlm_loss(weights, model_.options(), {batch, at::kCPU},
+                                            objective == Objective::clm);
     loss.backward();
     parameters_.gradients().zero_();
     EXPECT_TRUE(is_close(learn_batch(model_, objective, batch)[kLoss], loss));
@@ -93,13 +102,15 @@ TEST_F(Model, GradientsAreFinalWhenAnnounced) {
   });
   ASSERT_EQ(announced.size(), 3);
   EXPECT_LT(announced[0].numel(), announced[2].numel());
-  for (const Tensor& tail : announced) EXPECT_TRUE(parameters_.gradients().slice(0, -tail.numel()).equal(tail));
+  for (const Tensor& tail : announced)
+    EXPECT_TRUE(parameters_.gradients().slice(0, -tail.numel()).equal(tail));
 }
 
 TEST_F(Model, StartsAsXlmDoes) {
   const NamedTensors weights = parameters_.by_name(parameters_.values());
   EXPECT_NEAR(weights.at("tokens").std().item<double>(), 1 / std::sqrt(24), 0.015);
-  EXPECT_NEAR(weights.at("encoder.0.contract.weight").abs().max().item<double>(), 1 / std::sqrt(50), 0.002);
+  EXPECT_NEAR(weights.at("encoder.0.contract.weight").abs().max().item<double>(), 1 / std::sqrt(50),
+              0.002);
   EXPECT_EQ(weights.at("encoder.2.attention_norm.weight").sum().item<double>(), 24);
   EXPECT_FALSE(weights.at("encoder.0.query.weight").equal(weights.at("encoder.1.query.weight")));
 }

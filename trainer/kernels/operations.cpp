@@ -70,8 +70,9 @@ Tensor linear_gelu(const Tensor& x, const Affine& layer) {
 
 Tensor dropout(const Tensor& x, const Dropout& dropout) {
   if (dropout.rate == 0) return x;
-  return record(apply_dropout(x, dropout), {x},
-                [dropout](const Tensor& d_out) { return Gradients{apply_dropout(d_out, dropout)}; });
+  return record(apply_dropout(x, dropout), {x}, [dropout](const Tensor& d_out) {
+    return Gradients{apply_dropout(d_out, dropout)};
+  });
 }
 
 Tensor add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout, const Affine& norm,

@@ -67,8 +67,9 @@ std::optional<Checkpoint> Checkpoints::newest() const {
     }
   }
   if (all.empty()) return std::nullopt;
-  throw InputError("{}: every checkpoint is damaged. Restore one, or remove the folder to start again",
-                   folder_.string());
+  throw InputError(
+      "{}: every checkpoint is damaged. Restore one, or remove the folder to start again",
+      folder_.string());
 }
 
 fs::path Checkpoints::folder_of(const StageState& state, int64_t step) const {
@@ -99,7 +100,8 @@ void Checkpoints::prune(const StageState& state) const {
   const auto& [previous, previous_folder] = *std::prev(current);
   std::set<int64_t> kept{previous.second, state.best_step};
   const Json record = Json::parse(std::ifstream(previous_folder / kStateFile), nullptr, false);
-  if (record.is_object()) kept.insert(record.value(Json::json_pointer("/state/best_step"), int64_t{0}));
+  if (record.is_object())
+    kept.insert(record.value(Json::json_pointer("/state/best_step"), int64_t{0}));
   for (const auto& [place, folder] : std::ranges::subrange(first, current)) {
     if (!kept.contains(place.second)) remove_folder(folder);
   }

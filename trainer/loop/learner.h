@@ -11,7 +11,8 @@
 
 namespace tarjuma {
 
-// Makes updates, together with the other ranks. Their statistics stay on the device until asked for.
+// Makes updates, together with the other ranks. Their statistics stay on the device until asked
+// for.
 class Learner {
  public:
   Learner(const Transformer& model, const Parameters& parameters, OptimiserOptions options,

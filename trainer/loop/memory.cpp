@@ -20,7 +20,8 @@ constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 int64_t free_on_node() {
   std::ifstream info("/proc/meminfo");
   for (std::string word; info >> word;) {
-    if (int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes) return kilobytes * 1024;
+    if (int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes)
+      return kilobytes * 1024;
   }
   return kUnlimited;
 }
@@ -56,15 +57,17 @@ MemoryNeeds estimate_memory(ModelSize model) {
 
 int64_t available_memory() { return std::min(free_on_node(), control_group_limit()); }
 
-int64_t choose_micro_batch(MemoryNeeds needs, int64_t limit, int64_t longest_sequence, int threads) {
+int64_t choose_micro_batch(MemoryNeeds needs, int64_t limit, int64_t longest_sequence,
+                           int threads) {
   // Beyond this, products get no faster and activations fall out of the caches.
   const int64_t enough = std::max<int64_t>(2048, int64_t{512} * threads);
   const int64_t fitting = (limit - needs.fixed) / needs.per_token;
   if (fitting < longest_sequence) {
-    throw InputError("each rank needs {} of memory for this model, and has {}. Give it more, start "
-                     "fewer ranks on a node, or make the model smaller",
-                     format_bytes(static_cast<double>(needs.fixed + longest_sequence * needs.per_token)),
-                     format_bytes(static_cast<double>(limit)));
+    throw InputError(
+        "each rank needs {} of memory for this model, and has {}. Give it more, start "
+        "fewer ranks on a node, or make the model smaller",
+        format_bytes(static_cast<double>(needs.fixed + longest_sequence * needs.per_token)),
+        format_bytes(static_cast<double>(limit)));
   }
   return std::min(enough, fitting);
 }

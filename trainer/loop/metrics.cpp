@@ -1,8 +1,8 @@
 #include "trainer/loop/metrics.h"
 
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 #include <spdlog/spdlog.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 

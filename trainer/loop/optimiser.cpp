@@ -28,8 +28,10 @@ Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predic
 
 NamedTensors Optimiser::state() const {
   NamedTensors state;
-  for (const auto& [name, view] : parameters_.by_name(first_moments_)) state["first." + name] = view;
-  for (const auto& [name, view] : parameters_.by_name(second_moments_)) state["second." + name] = view;
+  for (const auto& [name, view] : parameters_.by_name(first_moments_))
+    state["first." + name] = view;
+  for (const auto& [name, view] : parameters_.by_name(second_moments_))
+    state["second." + name] = view;
   return state;
 }
 

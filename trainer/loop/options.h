@@ -12,7 +12,8 @@
 namespace tarjuma {
 
 enum class Schedule : uint8_t { constant, inverse_sqrt, warmup_decay };
-constexpr std::array<std::string_view, 3> kScheduleNames{"constant", "inverse_sqrt", "warmup_decay"};
+constexpr std::array<std::string_view, 3> kScheduleNames{"constant", "inverse_sqrt",
+                                                         "warmup_decay"};
 
 struct ScheduleOptions {
   Schedule kind = Schedule::constant;

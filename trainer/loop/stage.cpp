@@ -37,7 +37,8 @@ void report_end(const StageOptions& options, const StageState& state) {
                state.step, format_duration(state.seconds), state.result_step());
 }
 
-Stage::Stage(const Job& job, const Transformer& model, const Parameters& parameters, StageState state)
+Stage::Stage(const Job& job, const Transformer& model, const Parameters& parameters,
+             StageState state)
     : job_(job),
       options_(job.options.stages[state.stage]),
       model_(model),
@@ -52,8 +53,8 @@ Stage::Stage(const Job& job, const Transformer& model, const Parameters& paramet
       saved_at_seconds_(state_.seconds) {
   if (job.communicator.is_first()) metrics_.emplace(job.folder, state_.metrics_bytes);
   if (sampler_.lanes() < job.communicator.size()) {
-    spdlog::warn("{}: the batch has work for only {} of the {} ranks", state_.name, sampler_.lanes(),
-                 job.communicator.size());
+    spdlog::warn("{}: the batch has work for only {} of the {} ranks", state_.name,
+                 sampler_.lanes(), job.communicator.size());
   }
   if (state_.step == 0) return;
   spdlog::info("{}: resuming after step {}", state_.name, state_.step);
@@ -91,7 +92,8 @@ StageState Stage::run() && {
 
 Stage::Agreement Stage::agree(const Update& update) {
   double tokens = 0;
-  for (const Batch& batch : update.micro_batches) tokens += static_cast<double>(batch.tokens.size());
+  for (const Batch& batch : update.micro_batches)
+    tokens += static_cast<double>(batch.tokens.size());
   const double seconds = job_.communicator.is_first() ? earlier_seconds_ + clock_.seconds() : 0;
   std::array<double, 3> sums{seconds, job_.stop_requested() ? 1.0 : 0.0, tokens};
   job_.communicator.sum(sums);
@@ -151,9 +153,10 @@ void Stage::collect_tallies() {
   double total = state_.perplexity;
   for (const Tally& tally : state_.tallies) total += tally.loss + tally.gradient_norm;
   if (std::isfinite(total)) return;
-  throw Error("{}: training has diverged by step {}: the loss or its gradient is not finite. Start "
-              "again with a lower learning_rate or a longer warmup",
-              state_.name, state_.step);
+  throw Error(
+      "{}: training has diverged by step {}: the loss or its gradient is not finite. Start "
+      "again with a lower learning_rate or a longer warmup",
+      state_.name, state_.step);
 }
 
 }  // namespace tarjuma

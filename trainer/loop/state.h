@@ -17,7 +17,8 @@ struct Tally {
   double updates = 0;
 };
 
-// Where a stage stands. With the weights and the optimiser's moments, it is all that resuming needs.
+// Where a stage stands. With the weights and the optimiser's moments, it is all that resuming
+// needs.
 struct StageState {
   int64_t stage = 0;  // Its place in the recipe, from 0.
   std::string name;

@@ -27,9 +27,10 @@ int64_t longest_sequence(const Job& job) {
       for (const Source& source : sampler.sources()) {
         longest = std::max(longest, source.longest_sequence());
         if (source.positions() <= positions) continue;
-        throw InputError("corpus {} gives sequences of {} positions, and the model has {}. Raise "
-                         "model.positions, or lower stream_length or prepare.max_length",
-                         source.corpus().name, source.positions(), positions);
+        throw InputError(
+            "corpus {} gives sequences of {} positions, and the model has {}. Raise "
+            "model.positions, or lower stream_length or prepare.max_length",
+            source.corpus().name, source.positions(), positions);
       }
       for (const Source& source : find_sources(job.data, Role::valid, stage.sampling)) {
         longest = std::max(longest, std::min(source.longest_sequence(), 2 * positions));
@@ -42,9 +43,10 @@ int64_t longest_sequence(const Job& job) {
 }
 
 // `saved` is the checkpoint's, or zero. Keeping it keeps the order of sums, and so every bit.
-int64_t fit_micro_batch(const Job& job, const Transformer& model, int64_t parameters, int64_t saved) {
-  const int64_t limit = job.memory_limit > 0 ? job.memory_limit
-                                             : available_memory() / job.communicator.local_size();
+int64_t fit_micro_batch(const Job& job, const Transformer& model, int64_t parameters,
+                        int64_t saved) {
+  const int64_t limit =
+      job.memory_limit > 0 ? job.memory_limit : available_memory() / job.communicator.local_size();
   const MemoryNeeds needs =
       estimate_memory({parameters, model.activations_per_token(), model.options().vocabulary_size});
   const int64_t chosen = choose_micro_batch(needs, limit, longest_sequence(job), job.threads);

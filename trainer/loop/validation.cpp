@@ -36,7 +36,8 @@ void cut_to_positions(Sequence& sequence, int64_t positions) {
     sequence.languages[kept] = sequence.languages[i];
     sequence.positions[kept++] = sequence.positions[i];
   }
-  for (auto* values : {&sequence.tokens, &sequence.languages, &sequence.positions}) values->resize(kept);
+  for (auto* values : {&sequence.tokens, &sequence.languages, &sequence.positions})
+    values->resize(kept);
 }
 
 }  // namespace
@@ -54,10 +55,12 @@ Validator::Validator(const PreparedData& data, const SamplingOptions& options, i
       masker_(Masker::for_validation(data)),
       cache_(data) {
   for (const auto& [objective, weight] : options.objectives) objectives_.push_back(objective);
-  for (const auto& language : data.languages) unigram_losses_.push_back(unigram_losses(data, language));
+  for (const auto& language : data.languages)
+    unigram_losses_.push_back(unigram_losses(data, language));
 }
 
-std::vector<ValidationScore> Validator::evaluate(const Transformer& model, Communicator& communicator,
+std::vector<ValidationScore> Validator::evaluate(const Transformer& model,
+                                                 Communicator& communicator,
                                                  int64_t micro_batch_tokens) {
   std::map<std::pair<Objective, std::string>, Sums> groups;
   for (const Objective objective : objectives_) {

@@ -17,7 +17,8 @@ DeviceBatch::DeviceBatch(const Batch& batch, at::Device device) {
                           std::pair{&batch.predicted_offsets, &predicted_offsets},
                           std::pair{&batch.targets, &targets}};
   std::vector<int32_t> joined;
-  for (const auto& [values, tensor] : arrays) joined.insert(joined.end(), values->begin(), values->end());
+  for (const auto& [values, tensor] : arrays)
+    joined.insert(joined.end(), values->begin(), values->end());
   const Tensor sent = at::tensor(joined, at::kInt).to(device);
   int64_t start = 0;
   for (const auto& [values, tensor] : arrays) {

@@ -16,9 +16,9 @@ constexpr RecordFormat kModelFormat{"tarjuma model", 1};
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelOptions, type, layers, heads, width, feed_forward, positions,
-                                   dropout, attention_dropout, norm_epsilon, vocabulary_size,
-                                   languages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelOptions, type, layers, heads, width, feed_forward,
+                                   positions, dropout, attention_dropout, norm_epsilon,
+                                   vocabulary_size, languages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSettings, model, parameters, weights_checksum,
                                    vocabulary_hash)
 

@@ -14,7 +14,8 @@ constexpr int64_t kAlignment = 64;
 
 double draw(Initial initial, Random& random) {
   if (initial.kind == Initial::constant) return initial.scale;
-  return initial.scale * (initial.kind == Initial::normal ? random.normal() : 2 * random.uniform() - 1);
+  return initial.scale *
+         (initial.kind == Initial::normal ? random.normal() : 2 * random.uniform() - 1);
 }
 
 }  // namespace

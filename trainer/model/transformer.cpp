@@ -61,8 +61,8 @@ Transformer::Transformer(ModelOptions options, Parameters& parameters)
 Tensor Transformer::encode(const DeviceBatch& batch, const Pass& pass) const {
   Tensor states = kernels::embed(
       {{tokens_, batch.tokens}, {positions_, batch.positions}, {languages_, batch.languages}});
-  states = kernels::add_norm(states, {}, {}, embedding_norm_,
-                             static_cast<float>(options_.norm_epsilon));
+  states =
+      kernels::add_norm(states, {}, {}, embedding_norm_, static_cast<float>(options_.norm_epsilon));
   states = kernels::dropout(states,
                             dropout_at(0, kEmbedding, options_.dropout, batch.dropout_keys, pass));
   for (size_t index = 0; index < layers_.size(); ++index) {
@@ -85,7 +85,9 @@ Tensor Transformer::apply_layer(size_t index, const Tensor& states, const Device
     return is_last ? rows.index_select(0, batch.predicted) : rows;
   };
   const Tensor keys = needed(batch.dropout_keys);
-  const auto dropout = [&](Site site, double rate) { return dropout_at(index, site, rate, keys, pass); };
+  const auto dropout = [&](Site site, double rate) {
+    return dropout_at(index, site, rate, keys, pass);
+  };
   const AttentionLayout layout{.query_offsets = is_last ? batch.predicted_offsets : batch.offsets,
                                .key_offsets = batch.offsets,
                                .heads = options_.heads,

@@ -1,5 +1,5 @@
-// Attention for one head of one sequence at a time, a block of queries at a time. Scores are held as
-// [keys, queries], so that each lane is a query and the softmax needs no sums across lanes. The
+// Attention for one head of one sequence at a time, a block of queries at a time. Scores are held
+// as [keys, queries], so that each lane is a query and the softmax needs no sums across lanes. The
 // backward pass computes them again.
 
 #include <algorithm>
@@ -64,7 +64,8 @@ class Head {
       const Block block = score(first);
       const Tile block_d_out{all_d_out[first], width_};
       transpose_block(block_d_out, block.queries);
-      multiply(plain(value_rows_), columns_, d_scores_, {block.keys, size_, whole_vectors(block.queries)});
+      multiply(plain(value_rows_), columns_, d_scores_,
+               {block.keys, size_, whole_vectors(block.queries)});
       for (int64_t lane = 0; lane < block.queries; lane += kLanes) {
         differentiate_softmax(block, lane, block_d_out);
       }
@@ -135,9 +136,11 @@ class Head {
 
   // One value for each of the queries from `lane` on.
   template <typename Tag, typename ValueOf>
-  static HWY_INLINE auto by_query(Tag tag, const Block& block, int64_t lane, const ValueOf& value_of) {
+  static HWY_INLINE auto by_query(Tag tag, const Block& block, int64_t lane,
+                                  const ValueOf& value_of) {
     std::array<hn::TFromD<Tag>, kLanes> values{};
-    for (int64_t i = 0; i < std::min(kLanes, block.queries - lane); ++i) values[i] = value_of(lane + i);
+    for (int64_t i = 0; i < std::min(kLanes, block.queries - lane); ++i)
+      values[i] = value_of(lane + i);
     return hn::LoadU(tag, values.data());
   }
   HWY_INLINE Words seeds(const Block& block, int64_t lane) const {
@@ -205,11 +208,11 @@ class Head {
   int64_t first_key_ = 0;
   int64_t keys_ = 0;
   float* log_sums_ = nullptr;
-  Tile all_queries_{}, out_{};                               // In the tensors.
+  Tile all_queries_{}, out_{};                              // In the tensors.
   Tile key_rows_{}, value_rows_{}, d_keys_{}, d_values_{};  // [keys, size]
-  Tile scores_{}, d_scores_{};                               // [keys, block]
-  Tile columns_{};                                           // [size, block]
-  Tile rows_{};                                            // [block, size]
+  Tile scores_{}, d_scores_{};                              // [keys, block]
+  Tile columns_{};                                          // [size, block]
+  Tile rows_{};                                             // [block, size]
 };
 
 int64_t count_heads(const AttentionLayout& layout) {

@@ -7,7 +7,8 @@ namespace tarjuma::cpu {
 // Each kernel is defined in the file that holds its vector code.
 class CpuBackend final : public Backend {
  public:
-  void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const override;
+  void multiply(const Tensor& a, const Tensor& b, const Tensor& out,
+                bool accumulate) const override;
   void add_column_sums(const Tensor& x, const Tensor& sums) const override;
   void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
   void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;

@@ -56,9 +56,8 @@ void drop(const Rows& x, const Dropout& dropout, const Rows& out) {
     const uint32_t seed = masks.seed(row);
     const float* from = x[row];
     float* to = out[row];
-    along(x.width, [=](auto at) HWY_ATTR {
-      at.set(to, at.get(from) * masks.along_row(seed, at.column));
-    });
+    along(x.width,
+          [=](auto at) HWY_ATTR { at.set(to, at.get(from) * masks.along_row(seed, at.column)); });
   });
 }
 

@@ -12,8 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tarjuma::cpu::HWY_NAMESPACE {
 
-void cross_entropy(const Rows& logits, const float* bias, const int32_t* targets, const Rows& scores,
-                   bool differentiate) {
+void cross_entropy(const Rows& logits, const float* bias, const int32_t* targets,
+                   const Rows& scores, bool differentiate) {
   for_each_row(logits.count, logits.width, [&](int64_t row) HWY_ATTR {
     float* values = logits[row];
     const int32_t target = targets[row];

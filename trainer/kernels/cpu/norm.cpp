@@ -75,10 +75,10 @@ void normalise_backward(const Backend::Norm& norm, const Rows& d_out, const Rows
       at.set(d_x[row], d_sum * masks.along_row(seed, at.column));
     });
   };
-  sum_over_rows(d_out.count, width,
-                {norm.affine.weight.gradient.data_ptr<float>(),
-                 norm.affine.bias.gradient.data_ptr<float>()},
-                backward_row);
+  sum_over_rows(
+      d_out.count, width,
+      {norm.affine.weight.gradient.data_ptr<float>(), norm.affine.bias.gradient.data_ptr<float>()},
+      backward_row);
 }
 
 }  // namespace tarjuma::cpu::HWY_NAMESPACE

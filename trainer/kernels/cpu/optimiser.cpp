@@ -24,9 +24,8 @@ double norm_of(const Tensor& flat) {
   for_each_task(std::ssize(sums), [&](int64_t block) HWY_ATTR {
     const float* values = flat.data_ptr<float>() + block * kBlock;
     Floats squares = all(0);
-    along(std::min(kBlock, flat.numel() - block * kBlock), [&](auto at) HWY_ATTR {
-      squares = hn::MulAdd(at.get(values), at.get(values), squares);
-    });
+    along(std::min(kBlock, flat.numel() - block * kBlock),
+          [&](auto at) HWY_ATTR { squares = hn::MulAdd(at.get(values), at.get(values), squares); });
     sums[block] = sum_of(squares);
   });
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));

@@ -39,7 +39,8 @@ struct Operand {
   Tile stored;
 };
 
-// The size, a multiple of `unit`, of the fewest equal parts of `total` that are at most `most` each.
+// The size, a multiple of `unit`, of the fewest equal parts of `total` that are at most `most`
+// each.
 int64_t even_part(int64_t total, int64_t most, int64_t unit) {
   return divide_up(divide_up(total, divide_up(total, most)), unit) * unit;
 }

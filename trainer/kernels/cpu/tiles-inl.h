@@ -95,9 +95,9 @@ HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool
 
 // out = a b, or out += a b. The rows of `b` must be readable up to a whole vector.
 inline void multiply(Factor a, Tile b, Tile out, Extent extent, bool accumulate = false) {
-  constexpr std::array kByVectors{multiply_panel<8, 1>, multiply_panel<kHas32Registers ? 8 : 6, 2>,
-                                  multiply_panel<6, kHas32Registers ? 3 : 2>,
-                                  multiply_panel<6, kPanel / kLanes>};
+  constexpr std::array kByVectors{
+      multiply_panel<8, 1>,      multiply_panel < kHas32Registers ? 8 : 6, 2 >, multiply_panel < 6,
+      kHas32Registers ? 3 : 2 >, multiply_panel<6, kPanel / kLanes>};
   for (int64_t column = 0; column < extent.columns; column += kPanel) {
     const int64_t columns = HWY_MIN(kPanel, extent.columns - column);
     kByVectors[(columns - 1) / kLanes](a, {b.data + column, b.stride},
