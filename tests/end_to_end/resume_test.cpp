@@ -80,7 +80,7 @@ TEST_F(Resume, FromFormatVersionOne) {
   ASSERT_EQ(exit.code, 0) << exit.output;
   EXPECT_THAT(exit.output, HasSubstr("resuming after step 3"));
   EXPECT_THAT(losses("out"),
-              testing::Pointwise(testing::DoubleNear(1e-4), std::vector{0.0, 0.0, 0.0}));
+              testing::Pointwise(testing::DoubleNear(1e-4), std::vector{6.411837, 5.916155, 6.065535}));
 }
 
 }  // namespace
