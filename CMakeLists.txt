@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.24)
 project(tarjuma VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TARJUMA_TESTS "Build the tests" ON)
+option(TARJUMA_CUDA "Build for NVIDIA GPUs too. Needs a LibTorch with CUDA, and NCCL" OFF)
+set(TARJUMA_WHEEL "" CACHE PATH "A site-packages folder whose PyTorch wheel is to be the LibTorch")
 option(TARJUMA_WERROR "Treat compiler warnings as errors" OFF)
 option(TARJUMA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -17,7 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(Torch REQUIRED)
+include(cmake/torch.cmake)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)

@@ -1,66 +1,116 @@
-# A thin front to CMake, in a pinned conda-forge environment. See docs/building.md.
-ENV := $(CURDIR)/.env
-export PATH := $(ENV)/bin:$(PATH)
+# A thin front to CMake, in pinned conda-forge environments. See docs/building.md.
 JOBS ?= $(shell nproc)
 PREFIX ?= $(HOME)/.local
-CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -Wno-dev -DCMAKE_PREFIX_PATH="$(ENV)" \
-  -DCMAKE_C_COMPILER="$(ENV)/bin/gcc" -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" \
-  -DMPIEXEC_EXECUTABLE="$(ENV)/bin/mpirun" -DCMAKE_CXX_COMPILER_LAUNCHER="$(ENV)/bin/ccache" \
-  -DTARJUMA_WERROR=ON
-CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h')
+CUDA ?= 0
 
-.PHONY: all demo test sanitize lint format bench bench-data install clean
+ifeq ($(CUDA),1)
+  ENV := .env-cuda
+  BUILD := build/cuda
+  ARCHITECTURES ?= 60;70;75;80;86;90;100;120
+  OPTIONS = $(call with_cuda,$(ENV),$(ARCHITECTURES))
+else
+  ENV := .env
+  BUILD := build/cpu
+  NOT_BUILT := %.cu comm/nccl_communicator.cpp trainer/devices/cuda_device.cpp
+endif
+export PATH := $(CURDIR)/$(ENV)/bin:$(PATH)
+
+tool = $(CURDIR)/$(1)/bin/$(if $(2),x86_64-conda-linux-gnu-$(2))
+configure = PATH="$(call tool,$(1)):$$PATH" cmake -S . -G Ninja --log-level=ERROR -Wno-author \
+  -DCMAKE_PREFIX_PATH="$(CURDIR)/$(1)" -DTARJUMA_WERROR=ON \
+  -DCMAKE_C_COMPILER="$(call tool,$(1),gcc)" -DCMAKE_CXX_COMPILER="$(call tool,$(1),g++)" \
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$(call tool,$(1))ccache" -DMPIEXEC_EXECUTABLE="$(call tool,$(1))mpirun"
+with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
+  -DCMAKE_CUDA_COMPILER="$(call tool,$(1))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)" \
+  -DCUDA_TOOLKIT_ROOT_DIR="$(CURDIR)/$(1)/targets/x86_64-linux"
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
+
+.PHONY: all configure demo test sanitize lint format bench bench-data bundle install clean
 .NOTPARALLEL:
 
-all: build/build.ninja
-	cmake --build build --parallel $(JOBS) --target tarjuma
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target tarjuma
+	ln -sf ../$(BUILD)/tarjuma build/tarjuma
+
+configure: $(ENV)/.complete
+	@$(call configure,$(ENV)) -B $(BUILD) $(OPTIONS)
 
 demo: all
 	rm -rf build/demo
 	build/tarjuma run configs/demo.toml --out build/demo
 	build/tarjuma inspect build/demo/model
 
-test: build/build.ninja
-	cmake --build build --parallel $(JOBS)
-	$(CTEST) --test-dir build
+test: all
+	cmake --build $(BUILD) --parallel $(JOBS)
+	$(CTEST) --test-dir $(BUILD)
 
 sanitize: .env/.complete
-	$(CONFIGURE) -B build/sanitize -DTARJUMA_SANITIZE=ON -DTARJUMA_WERROR=OFF
+	@$(call configure,.env) -B build/sanitize -DTARJUMA_SANITIZE=ON -DTARJUMA_WERROR=OFF
 	cmake --build build/sanitize --parallel $(JOBS)
 	ASAN_OPTIONS=detect_leaks=0 $(CTEST) --test-dir build/sanitize --exclude-regex Memory
 
-lint: build/build.ninja .env/lint/.complete
-	.env/lint/bin/clang-format --dry-run --Werror $(SOURCES)
-	.env/lint/bin/ruff format --check bench
-	.env/lint/bin/ruff check bench
-	.env/lint/bin/mypy bench
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P $(JOBS) .env/lint/bin/clang-tidy \
-	  -p build --quiet --extra-arg=--gcc-toolchain="$(ENV)" --extra-arg=--target=$$(g++ -dumpmachine) \
-	  --extra-arg=--sysroot=$$(g++ -print-sysroot) --extra-arg=-DHWY_COMPILE_ONLY_STATIC
+CXX_IN_ENV = $(call tool,$(ENV),g++)
+TIDY = .env-lint/bin/clang-tidy --quiet
+TIDY_FLAGS = --gcc-toolchain="$(CURDIR)/$(ENV)" --target=x86_64-conda-linux-gnu \
+  --sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
 
-format: .env/lint/.complete
-	.env/lint/bin/clang-format -i $(SOURCES)
-	.env/lint/bin/ruff format bench
+lint: configure .env-lint/.complete
+	@.env-lint/bin/clang-format --dry-run --Werror $(SOURCES)
+	.env-lint/bin/ruff format --check bench
+	.env-lint/bin/ruff check bench
+	.env-lint/bin/mypy bench
+	@printf '%s\n' $(filter %.cpp,$(filter-out $(NOT_BUILT),$(SOURCES))) | xargs -n 1 -P $(JOBS) \
+	  $(TIDY) -p $(BUILD) --extra-arg=-DHWY_COMPILE_ONLY_STATIC \
+	  --extra-arg=--gcc-toolchain="$(CURDIR)/$(ENV)" --extra-arg=--sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
+ifeq ($(CUDA),1)
+	$(TIDY) $(filter %.cu,$(SOURCES)) -- -std=c++20 -I. --cuda-host-only -Wno-unknown-cuda-version \
+	  --cuda-path="$(ENV)/targets/x86_64-linux" -nocudalib $(TIDY_FLAGS)
+endif
 
-bench: all .env/peers/.complete
-	PATH="$(ENV)/peers/bin:$$PATH" .env/peers/bin/python bench/mlm_update.py build/tarjuma
+format: .env-lint/.complete
+	@.env-lint/bin/clang-format -i $(SOURCES)
+	.env-lint/bin/ruff format bench
 
-bench-data: all .env/peers/.complete
-	.env/peers/bin/python bench/data_scaling.py build/tarjuma --hi $(HI) --mr $(MR)
+bench: all .env-peers/.complete
+	PATH="$(call tool,.env-peers):$$PATH" python bench/mlm_update.py build/tarjuma
+
+bench-data: all .env-peers/.complete
+	.env-peers/bin/python bench/data_scaling.py build/tarjuma --hi $(HI) --mr $(MR)
+
+# WHEEL is a site-packages folder with PyTorch, and WHEEL_CUDA is the CUDA that it was built for.
+WHEEL ?= $(CURDIR)/.env-wheel
+WHEEL_CUDA ?= 13.0
+BUNDLE_ENV = .env-bundle-$(WHEEL_CUDA)
+BUNDLE_ARCHITECTURES = $(if $(filter 12.6,$(WHEEL_CUDA)),60;70;75;80;86;90,75;80;86;90;100;120)
+
+bundle: $(BUNDLE_ENV)/.complete | $(WHEEL)
+	@$(call configure,$(BUNDLE_ENV)) -B build/bundle-$(WHEEL_CUDA) -DTARJUMA_WHEEL="$(abspath $(WHEEL))" \
+	  $(call with_cuda,$(BUNDLE_ENV),$(BUNDLE_ARCHITECTURES)) -U 'NCCL_*'
+	$(BUNDLE_ENV)/bin/cmake --build build/bundle-$(WHEEL_CUDA) --parallel $(JOBS)
+	bundle/pack $(BUNDLE_ENV) build/bundle-$(WHEEL_CUDA) "$(WHEEL)" build/tarjuma-gpu.tar.xz
 
 install: all
-	cmake --install build --prefix "$(PREFIX)"
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 clean:
 	rm -rf build
 
-build/build.ninja: .env/.complete
-	$(CONFIGURE) -B build
-	touch $@
+CREATE = environments/create $(@D) $(addprefix --file ,$^)
 
-.env/.complete: environments/build.txt
-	environments/create $< .env
+.env/.complete: environments/common.txt environments/cpu.txt
+	$(CREATE)
 
-.env/%/.complete: environments/%.txt .env/.complete
-	environments/create $< .env/$*
+.env-cuda/.complete: environments/common.txt environments/cuda.txt
+	CONDA_OVERRIDE_CUDA=12.9 $(CREATE)
+
+.env-bundle-%/.complete: environments/common.txt environments/bundle.txt
+	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$*
+
+.env-%/.complete: environments/%.txt
+	$(CREATE)
+
+$(CURDIR)/.env-wheel: | $(BUNDLE_ENV)/.complete
+	rm -rf "$@-partial"
+	$(BUNDLE_ENV)/bin/python -m pip install --quiet --no-compile --target "$@-partial" torch==2.11.0
+	mv "$@-partial" "$@"

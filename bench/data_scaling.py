@@ -46,7 +46,7 @@ objectives = ["mlm"]
 steps = {options.updates}
 """)
         prepared = run([options.program, "prepare", recipe, "--out", folder / "run"])
-        trained = run([options.program, "run", recipe, "--out", folder / "run"])
+        trained = run([options.program, "run", recipe, "--out", folder / "run", "--device=cpu"])
         waiting = statistics.mean(line["data_wait"] for line in training_lines(folder / "run"))
     print(
         f"{size / 1e6:5.0f} MB: prepared in {prepared.seconds:.1f} s,"

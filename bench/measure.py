@@ -14,6 +14,7 @@ from typing import Any
 @dataclass(frozen=True)
 class Finished:
     output: str
+    messages: str
     seconds: float
     peak_bytes: int
 
@@ -33,7 +34,8 @@ def run(command: Sequence[object], environment: Mapping[str, str] | None = None)
         messages.seek(0)
         if process.returncode != 0:
             raise SystemExit(f"{command} failed:\n{messages.read()}")
-        return Finished(output.read(), time.perf_counter() - start, usage.ru_maxrss * 1024)
+        seconds = time.perf_counter() - start
+        return Finished(output.read(), messages.read(), seconds, usage.ru_maxrss * 1024)
 
 
 def training_lines(run_folder: Path) -> list[dict[str, Any]]:

@@ -6,9 +6,21 @@ import time
 from collections.abc import Callable
 
 import torch
-from paper import DROPOUT, HEADS, LAYERS, LENGTH, PIECES, PREDICTED, SEQUENCES, WIDTH
+from paper import (
+    DROPOUT,
+    HEADS,
+    LAYERS,
+    LENGTH,
+    PIECES,
+    PREDICTED,
+    SEQUENCES,
+    UPDATES_PER_SAMPLE,
+    WIDTH,
+)
 from torch import Tensor, nn
 from torch.nn import functional
+
+Work = Callable[[], object]
 
 
 class Layer(nn.Module):
@@ -75,49 +87,74 @@ class Transformers(nn.Module):
         return functional.cross_entropy(self.xlm.pred_layer.proj(hidden), targets)
 
 
-def make_update(model: nn.Module) -> Callable[[], object]:
+def make_update(model: nn.Module, device: str) -> Work:
+    model.to(device)
     optimiser = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True)
-    tokens = torch.randint(14, PIECES, (SEQUENCES, LENGTH))
+    tokens = torch.randint(14, PIECES, (SEQUENCES, LENGTH), device=device)
     languages = torch.zeros_like(tokens)
-    rows = torch.randperm(tokens.numel())[:PREDICTED].sort().values
-    targets = torch.randint(14, PIECES, (PREDICTED,))
+    rows = torch.randperm(tokens.numel(), device=device)[:PREDICTED].sort().values
+    targets = torch.randint(14, PIECES, (PREDICTED,), device=device)
+    is_bf16 = precision_on(device) == torch.bfloat16
 
     def update() -> None:
         optimiser.zero_grad()
-        model(tokens, languages, rows, targets).backward()
+        with torch.autocast(device, torch.bfloat16, enabled=is_bf16):
+            loss = model(tokens, languages, rows, targets)
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5.0)
         optimiser.step()
 
     return update
 
 
-def make_product() -> Callable[[], object]:
-    a, b, out = torch.randn(3, 2048, 2048)
+def make_compiled(device: str) -> Work:
+    mode = "reduce-overhead" if device == "cuda" else "default"  # The first uses CUDA graphs.
+    return make_update(torch.compile(Idiomatic(), mode=mode), device)
+
+
+def make_product(device: str) -> Work:
+    a, b, out = torch.randn(3, 2048, 2048, device=device, dtype=precision_on(device))
     return lambda: torch.mm(a, b, out=out)
 
 
-WORK: dict[str, Callable[[], Callable[[], object]]] = {
+def precision_on(device: str) -> object:
+    has_bf16 = device == "cuda" and torch.cuda.get_device_capability()[0] >= 8
+    return torch.bfloat16 if has_bf16 else torch.float32
+
+
+def peak_on_gpu() -> int:
+    """As tarjuma counts it: the allocator's peak, and whatever else is on the card."""
+    free, total = torch.cuda.mem_get_info()
+    return int(total - free - torch.cuda.memory_reserved() + torch.cuda.max_memory_reserved())
+
+
+WORK: dict[str, Callable[[str], Work]] = {
     "product": make_product,
-    "eager": lambda: make_update(Idiomatic()),
-    "compiled": lambda: make_update(torch.compile(Idiomatic())),
-    "transformers": lambda: make_update(Transformers()),
+    "eager": lambda device: make_update(Idiomatic(), device),
+    "compiled": make_compiled,
+    "transformers": lambda device: make_update(Transformers(), device),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=WORK)
+    parser.add_argument("--device", required=True)
     parser.add_argument("--threads", type=int, required=True)
-    parser.add_argument("--repeats", type=int, required=True)
+    parser.add_argument("--samples", type=int, required=True)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    work = WORK[options.work]()
+    work = WORK[options.work](options.device)
+    on_gpu = options.device == "cuda"
     seconds = []
-    for _ in range(options.repeats):
+    for _ in range(options.samples):
         start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+        for _ in range(UPDATES_PER_SAMPLE[options.device]):
+            work()
+        if on_gpu:
+            torch.cuda.synchronize()
+        seconds.append((time.perf_counter() - start) / UPDATES_PER_SAMPLE[options.device])
+    print(json.dumps({"seconds": seconds, "gpu_peak": peak_on_gpu() if on_gpu else 0}))
 
 
 if __name__ == "__main__":

@@ -1,2 +1,8 @@
-add_library(tarjuma_comm communicator.cpp gradient_buckets.cpp mpi_communicator.cpp)
+add_library(tarjuma_comm communicator.cpp gradient_buckets.cpp mpi_communicator.cpp watchdog.cpp)
 target_link_libraries(tarjuma_comm PUBLIC tarjuma_support torch PRIVATE MPI::MPI_CXX)
+
+if(TARJUMA_CUDA)
+  target_sources(tarjuma_comm PRIVATE nccl_communicator.cpp)
+  target_compile_definitions(tarjuma_comm PUBLIC TARJUMA_CUDA)
+  target_link_libraries(tarjuma_comm PRIVATE nccl CUDA::cudart)
+endif()

@@ -31,8 +31,10 @@ class Communicator {
 
   // Sums a contiguous float tensor in place. It must be left alone until `finish_sums`.
   virtual void start_sum(const at::Tensor& tensor) = 0;
-  // Lets the sums advance, without waiting. This call alone need not match on other ranks.
+  // Lets the sums advance, without waiting, and throws if one has failed. This call alone need not
+  // match on other ranks.
   virtual void poll() = 0;
+  // Whatever the device does after this sees the sums.
   virtual void finish_sums() = 0;
 
   virtual void sum(std::span<double> values) = 0;
@@ -48,5 +50,8 @@ class Communicator {
 std::unique_ptr<Communicator> single_process();
 // Initialises MPI, which takes a second or so, and can be done once in a process.
 std::unique_ptr<Communicator> mpi_ranks();
+
+// Sums tensors on the current GPU, and leaves the rest to `host`. Only a CUDA build has it.
+std::unique_ptr<Communicator> nccl_ranks(Communicator& host);
 
 }  // namespace tarjuma

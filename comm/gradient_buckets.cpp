@@ -25,7 +25,7 @@ void GradientBuckets::send_from(int64_t offset) {
 void GradientBuckets::finish() {
   send_from(0);
   communicator_.finish_sums();
-  unsent_ = gradients_.numel();
+  restart();
 }
 
 }  // namespace tarjuma

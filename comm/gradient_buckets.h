@@ -23,6 +23,9 @@ class GradientBuckets {
   void send_from(int64_t offset);
   // Sends the rest, waits for all sums, and is then ready for the next update.
   void finish();
+  void restart() { unsent_ = gradients_.numel(); }
+  // True once any of this update's gradients have gone to another rank.
+  bool have_left() const { return communicator_.size() > 1 && unsent_ < gradients_.numel(); }
 
  private:
   Communicator& communicator_;

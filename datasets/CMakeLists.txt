@@ -9,6 +9,7 @@ add_library(tarjuma_datasets
   sampling/example_order.cpp
   sampling/loader.cpp
   sampling/masking.cpp
+  sampling/padding.cpp
   sampling/sampler.cpp
   sampling/source.cpp
   shards/indexing.cpp

@@ -18,6 +18,9 @@ ExitCode report_failure(std::string_view prefix) {
   } catch (const InputError& error) {
     spdlog::error("{}{}", prefix, error.what());
     return kBadInput;
+  } catch (const ResumableError& error) {
+    spdlog::error("{}{}", prefix, error.what());
+    return kResumable;
   } catch (const std::filesystem::filesystem_error& error) {
     spdlog::error("{}{}: {}", prefix, error.path1().string(), error.code().message());
   } catch (const std::bad_alloc&) {

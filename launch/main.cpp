@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <map>
 #include <span>
 #include <string>
@@ -28,11 +29,19 @@ void add_hardware_options(CLI::App& command, RunOptions& options, int& ranks) {
                                             {"m", 0x1p20},   {"g", 0x1p30},   {"b", 1}};
   command.add_option("--ranks", ranks, "Start this many ranks on this machine, through mpirun")
       ->check(CLI::Range(1, 1024));
-  command.add_option("--device", options.device, "Where to train. Default: auto")
+  command
+      .add_option("--device", options.device.kind,
+                  "Default: auto, which takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   command
-      .add_option("--memory-limit", options.memory_limit,
-                  "For each rank, as in 5GB. Default: what is free")
+      .add_option("--precision", options.device.precision,
+                  "Default: auto, which is bf16 from Ampere on")
+      ->check(CLI::IsMember({"auto", "fp32", "bf16"}));
+  command
+      .add_option_function<double>(
+          "--memory-limit",
+          [&](double bytes) { options.device.memory_limit = std::llround(bytes); },
+          "For each rank, as in 5GB. Default: what is free")
       ->transform(CLI::AsNumberWithUnit(units).description(""))
       ->check(CLI::Range(1.0, 1e18).description(""))
       ->type_name("SIZE");

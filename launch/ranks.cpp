@@ -24,14 +24,19 @@ bool is_under_launcher() {
   return is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK");
 }
 
+std::string mpirun_path() {
+  const char* chosen = std::getenv("TARJUMA_MPIRUN");
+  return chosen != nullptr ? chosen : TARJUMA_MPIRUN;
+}
+
 void relaunch_under_mpirun(int ranks, std::span<char*> arguments) {
   // Ranks of one node need only shared memory, and start sooner if no network is probed.
   setenv("OMPI_MCA_pml", "ob1", /*replace=*/0);
   setenv("OMPI_MCA_btl", "^tcp,openib,uct,ofi", /*replace=*/0);
-  std::vector<std::string> words{TARJUMA_MPIRUN, "--oversubscribe",
-                                 "--bind-to",    "none",
-                                 "--host",       fmt::format("localhost:{}", ranks),
-                                 "-np",          std::to_string(ranks)};
+  std::vector<std::string> words{mpirun_path(), "--oversubscribe",
+                                 "--bind-to",   "none",
+                                 "--host",      fmt::format("localhost:{}", ranks),
+                                 "-np",         std::to_string(ranks)};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   words.push_back(fs::read_symlink("/proc/self/exe"));
   words.insert(words.end(), arguments.begin() + 1, arguments.end());

@@ -21,4 +21,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+// The job ends, and running it again will go on. Exit code 75.
+class ResumableError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace tarjuma

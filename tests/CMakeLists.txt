@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(tarjuma_tests
+  comm/communicator_test.cpp
   datasets/masking_test.cpp
   datasets/prepare_test.cpp
   datasets/sampler_test.cpp
@@ -9,34 +10,32 @@ add_executable(tarjuma_tests
   datasets/text_test.cpp
   datasets/vocabulary_test.cpp
   end_to_end/commands_test.cpp
+  end_to_end/devices_test.cpp
   end_to_end/ranks_test.cpp
   end_to_end/resume_test.cpp
   end_to_end/training_test.cpp
+  helpers/devices.cpp
   helpers/fixtures.cpp
   helpers/program.cpp
   helpers/reference.cpp
   launch/cores_test.cpp
   launch/recipe_test.cpp
   support/support_test.cpp
+  trainer/devices_test.cpp
   trainer/kernels_test.cpp
+  trainer/learner_test.cpp
   trainer/loop_test.cpp
   trainer/model_test.cpp)
 target_link_libraries(tarjuma_tests PRIVATE
   tarjuma_launch GTest::gmock GTest::gtest_main HighFive::HighFive LibArchive::LibArchive
   PkgConfig::sentencepiece)
-target_compile_definitions(tarjuma_tests PRIVATE
-  TARJUMA_PROGRAM="$<TARGET_FILE:tarjuma>"
-  TARJUMA_MPIRUN="${MPIEXEC_EXECUTABLE}"
-  TARJUMA_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(tarjuma_tests PRIVATE TARJUMA_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(tarjuma_tests tarjuma)
 # Tests run side by side, so their idle threads must not spin.
 gtest_discover_tests(tarjuma_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 
-add_executable(tarjuma_comm_tests comm/communicator_test.cpp)
-target_link_libraries(tarjuma_comm_tests PRIVATE tarjuma_comm GTest::gmock)
-add_test(NAME Communicator.SingleProcess COMMAND tarjuma_comm_tests)
-add_test(NAME Communicator.ThreeRanks COMMAND ${MPIEXEC_EXECUTABLE} -np 3 --host localhost:3
+add_test(NAME AcrossThreeRanks COMMAND ${MPIEXEC_EXECUTABLE} -np 3 --host localhost:3
   --oversubscribe --allow-run-as-root --mca pml ob1 --mca btl self,vader
-  $<TARGET_FILE:tarjuma_comm_tests> --mpi)
-set_tests_properties(Communicator.ThreeRanks PROPERTIES TIMEOUT 600)
+  $<TARGET_FILE:tarjuma_tests> --gtest_filter=*AcrossRanks*)
+set_tests_properties(AcrossThreeRanks PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)

@@ -22,6 +22,15 @@ void Batch::append(const Sequence& sequence) {
   predicted_offsets.push_back(static_cast<int32_t>(predicted.size()));
 }
 
+int64_t Batch::longest() const {
+  int32_t most = 0;
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    most = std::max(
+        {most, offsets[i] - offsets[i - 1], predicted_offsets[i] - predicted_offsets[i - 1]});
+  }
+  return most;
+}
+
 std::vector<Batch> pack(std::span<const Sequence> sequences, int64_t most_tokens) {
   int64_t remaining = 0;
   for (const Sequence& sequence : sequences) remaining += std::ssize(sequence.tokens);

@@ -31,6 +31,8 @@ struct Batch {
   std::vector<Token> targets;
 
   void append(const Sequence& sequence);
+  // The most rows, or predictions, of any sequence.
+  int64_t longest() const;
 };
 
 // Batches of similar size, with at most `most_tokens` in each unless a single sequence has more.

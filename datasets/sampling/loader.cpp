@@ -26,8 +26,9 @@ void Loader::fill(const std::stop_token& stop, Sampler& sampler, int64_t step,
   constexpr size_t kUpdatesAhead = 4;
   try {
     for (; !stop.stop_requested(); ++step) {
-      const Sampler::Draw draw = sampler.draw(step);
-      Update update{draw.objective, pack(draw.sequences, micro_batch_tokens), sampler.cursors()};
+      Sampler::Draw draw = sampler.draw(step);
+      Update update{draw.objective, std::move(draw.sequences), {}, sampler.cursors()};
+      update.micro_batches = pack(update.sequences, micro_batch_tokens);
       std::unique_lock lock(mutex_);
       ready_.push_back(std::move(update));
       changed_.notify_all();

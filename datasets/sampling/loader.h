@@ -15,6 +15,7 @@ namespace tarjuma {
 // One rank's part of an update.
 struct Update {
   Objective objective;
+  std::vector<Sequence> sequences;  // To pack again, should memory run out.
   std::vector<Batch> micro_batches;
   std::vector<int64_t> cursors;  // The sampler's, just after this update: it has run ahead since.
 };

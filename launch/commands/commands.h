@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launch/failure.h"
+#include "trainer/devices/options.h"
 
 namespace tarjuma {
 
@@ -14,8 +15,7 @@ struct RunOptions {
   std::filesystem::path out;
   std::vector<std::string> overrides;
   int threads = 0;  // For each rank. Zero: its share of the node's cores.
-  std::string device = "auto";
-  double memory_limit = 0;  // Bytes for each rank. Zero: its share of what is free.
+  DeviceOptions device;
 };
 
 ExitCode run_command(const RunOptions& options);

@@ -33,31 +33,34 @@ std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& setti
 }
 
 ExitCode run(const RunOptions& options, Communicator& ranks) {
-  if (options.device == "cuda")
-    throw InputError("this build has no CUDA support. Use --device cpu");
   const Recipe recipe = load_recipe(options.recipe, options.overrides);
   if (recipe.training.stages.empty()) {
     throw InputError("{}: has no [[stage]] to train", options.recipe.string());
   }
   const CorePlan cores(ranks, options.threads);
+  DeviceOptions wanted = options.device;
+  wanted.threads = cores.bind_to_share();
+  const std::unique_ptr<Device> device = open_device(wanted, ranks);
+
   std::optional<RunFolder> folder;
   fs::path data_folder;
-  if (ranks.is_first())
+  if (ranks.is_first()) {
     data_folder = folder.emplace(options.out).provide_data(recipe, cores.bind_to_node());
+    cores.bind_to_share();
+  }
   const PreparedData data(ranks.broadcast(data_folder));
-
+  const std::unique_ptr<Communicator> connected = device->connect(ranks);
   const Job job{.options = recipe.training,
                 .data = data,
                 .recipe = deciding_settings(recipe, data.manifest),
                 .folder = options.out,
-                .communicator = ranks,
-                .stop_requested = stop_requested,
-                .threads = cores.bind_to_share(),
-                .memory_limit = static_cast<int64_t>(options.memory_limit)};
+                .communicator = connected ? *connected : ranks,
+                .device = *device,
+                .stop_requested = stop_requested};
   const std::optional<Checkpoint> checkpoint = find_checkpoint(options.out, job.recipe, ranks);
   if (folder) folder->write_recipe(recipe);
-  spdlog::info("training on the CPU: {} rank{}, {} thread{} each", ranks.size(),
-               ranks.size() == 1 ? "" : "s", job.threads, job.threads == 1 ? "" : "s");
+  spdlog::info("training with {} rank{} on {}", ranks.size(), ranks.size() == 1 ? "" : "s",
+               device->traits.description);
   stop_gracefully_on(SIGINT);
   stop_gracefully_on(SIGTERM);
   if (train(job, checkpoint) == Outcome::finished) return kDone;

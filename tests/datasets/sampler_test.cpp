@@ -4,6 +4,7 @@
 #include <set>
 
 #include "datasets/sampling/loader.h"
+#include "datasets/sampling/padding.h"
 #include "tests/helpers/fixtures.h"
 
 namespace tarjuma::tests {
@@ -226,6 +227,26 @@ TEST_F(Sampling, TheLoaderKeepsOrderAndPassesOnErrors) {
   fs::remove_all(path("data/train"));
   Sampler sampler(data_, sampling_, Key(1));
   EXPECT_THAT(refusal_of([&] { Loader(sampler, 1, 1000).next(); }), HasSubstr(".h5: cannot open"));
+}
+
+TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
+  sampling_ = {.objectives = {{Objective::mlm, 1}, {Objective::tlm, 1}}};
+  Sampler sampler(data_, sampling_, Key(1));
+  std::set<BatchShape> shapes;
+  for (int64_t step = 1; step <= 300; ++step) {
+    const Batch batch = pack(sampler.draw(step).sequences, 1 << 20).at(0);
+    const BatchShape shape = padded_shape(batch);
+    const Batch padded = pad(batch, shape);
+    shapes.insert(shape);
+    EXPECT_LT(shape.rows, 1.07 * static_cast<double>(batch.tokens.size()));
+    EXPECT_EQ(std::ssize(padded.offsets), shape.sequences + 1);
+    EXPECT_EQ(padded.offsets.back(), shape.rows);
+    EXPECT_EQ(padded.predicted_offsets.back(), shape.predictions);
+    EXPECT_LE(padded.longest(), shape.longest);
+    EXPECT_EQ(shape.predictions - std::ranges::count(padded.targets, kNoTarget),
+              std::ssize(batch.targets));
+  }
+  EXPECT_LE(shapes.size(), 24);
 }
 
 TEST_F(Sampling, MissingTextIsNamed) {

@@ -12,7 +12,7 @@ TEST_F(Commands, BadUsageExitsWithTwo) {
   EXPECT_EQ(tarjuma({"run", path("none.toml"), "--out", path("out")}).code, 2);
   EXPECT_EQ(tarjuma({"inspect", path("text")}).code, 2);
   EXPECT_EQ(try_run("out", {"--memory-limit", "lots"}).code, 2);
-  EXPECT_EQ(try_run("out", {"--device", "cuda"}).code, 2);
+  EXPECT_EQ(try_run("out", {"--precision", "bf16"}).code, 2);
   EXPECT_FALSE(fs::exists(path("out")));
 }
 
@@ -41,7 +41,9 @@ TEST_F(Commands, RunsShareAPreparedOrIndexedFolder) {
 
 TEST_F(Commands, TheResolvedRecipeRepeatsTheRun) {
   run("first", {"seed=5"});
-  ASSERT_EQ(tarjuma({"run", path("first/recipe.toml"), "--out", path("second")}).code, 0);
+  ASSERT_EQ(
+      tarjuma({"run", path("first/recipe.toml"), "--out", path("second"), "--device", "cpu"}).code,
+      0);
   run("other", {"seed=6"});
   EXPECT_EQ(weights("second/model"), weights("first/model"));
   EXPECT_NE(weights("other/model"), weights("first/model"));

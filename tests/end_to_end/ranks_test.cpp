@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "launch/ranks.h"
 #include "tests/helpers/program.h"
 
 namespace tarjuma::tests {
@@ -72,7 +73,7 @@ TEST_F(Ranks, ThreadsDoNotChangeTheResult) {
 
 TEST_F(Ranks, MpirunsBindingLeavesNoCoreIdle) {
   const auto layout = [](const Exit& exit) {
-    const size_t start = exit.output.find("training on");
+    const size_t start = exit.output.find("training with");
     return exit.output.substr(start, exit.output.find('\n', start) - start);
   };
   const Words bound = mpirun(1) + Words{"--bind-to", "core"} + program() + run_arguments("bound");
@@ -92,9 +93,9 @@ TEST_F(Ranks, AnErrorEndsAllWithOneMessage) {
 
 TEST_F(Ranks, AnErrorOnAnotherRankEndsTheJobToo) {
   const Words starved{":", "-np", "1"};
-  const Words command =
-      Words{TARJUMA_MPIRUN, "--allow-run-as-root", "--oversubscribe", "-np", "1"} + program() +
-      run_arguments("out") + starved + program() + run_arguments("out", {"--memory-limit", "1MB"});
+  const Words command = Words{mpirun_path(), "--allow-run-as-root", "--oversubscribe", "-np", "1"} +
+                        program() + run_arguments("out") + starved + program() +
+                        run_arguments("out", {"--memory-limit", "1MB"});
   const Exit exit = Process(command).wait();
   EXPECT_EQ(exit.code, 2);
   EXPECT_THAT(exit.output, HasSubstr("rank 1: each rank needs"));

@@ -73,14 +73,15 @@ TEST_F(Resume, RefusesAChangedRecipeOrTextAndLosesNothing) {
 // These files are as the first release wrote them, and must never be regenerated.
 TEST_F(Resume, FromFormatVersionOne) {
   fs::copy(source_path("tests/formats/version-1"), path("out"), fs::copy_options::recursive);
-  const Words command{"run",   source_path("tests/formats/version-1.toml"),
-                      "--out", path("out"),
-                      "--set", "stage.1.steps=6"};
+  const Words command{"run",      source_path("tests/formats/version-1.toml"),
+                      "--out",    path("out"),
+                      "--set",    "stage.1.steps=6",
+                      "--device", "cpu"};
   const Exit exit = tarjuma(command);
   ASSERT_EQ(exit.code, 0) << exit.output;
   EXPECT_THAT(exit.output, HasSubstr("resuming after step 3"));
-  EXPECT_THAT(losses("out"),
-              testing::Pointwise(testing::DoubleNear(1e-4), std::vector{6.411837, 5.916155, 6.065535}));
+  EXPECT_THAT(losses("out"), testing::Pointwise(testing::DoubleNear(1e-4),
+                                                std::vector{6.411837, 5.916155, 6.065535}));
 }
 
 }  // namespace

@@ -102,6 +102,23 @@ TEST_F(Memory, ALimitShrinksTheMicroBatchAndNotTheUpdate) {
   EXPECT_THAT(losses("limited"), testing::Pointwise(testing::DoubleNear(1e-4), losses("free")));
 }
 
+TEST_F(Memory, ThePapersModelTakes65536TokensAnUpdateInOneGigabyte) {
+  Lines lines = made_up_lines(40'000, 1);
+  for (size_t i = 0; i < lines.size(); ++i) lines[i] += fmt::format(" {}", i * 7919);
+  write_lines("text/mono.hi", lines);
+  const Words options = wide_ + Words{"model.heads=8",
+                                      "model.positions=512",
+                                      "vocabulary.size=32000",
+                                      "stage.a.batch_tokens=65536",
+                                      "stage.a.stream_length=256",
+                                      "stage.b.steps=1"};
+  run("free", options);
+  const Exit limited = run("limited", options + Words{"--memory-limit", "1GB"});
+  EXPECT_THAT(limited.output, HasSubstr("32000 pieces"));
+  EXPECT_LT(limited.peak_bytes, 1e9);
+  EXPECT_EQ(losses("limited"), losses("free"));
+}
+
 TEST_F(Memory, TheSteadyStepTakesNoFreshPages) {
   const Words options = wide_ + Words{"stage.b.batch_tokens=1024", "stage.b.objectives=mlm",
                                       "stage.b.valid_every=1000", "stage.b.save_every=1000"};

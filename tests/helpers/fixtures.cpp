@@ -23,7 +23,10 @@ std::string spell(int64_t number) {
 
 }  // namespace
 
-fs::path source_path(const fs::path& relative) { return TARJUMA_SOURCE / relative; }
+fs::path source_path(const fs::path& relative) {
+  const char* bundle = std::getenv("TARJUMA_BUNDLE");
+  return (bundle != nullptr ? bundle : TARJUMA_SOURCE) / relative;
+}
 
 Lines sample_lines(const std::string& name) {
   LineReader reader(source_path("configs/sample") / name);
@@ -52,6 +55,13 @@ std::string refusal_of(const std::function<void()>& work) {
     return error.what();
   }
   return "no error";
+}
+
+void stay_on_loopback() {
+  setenv("OMPI_MCA_pml", "ob1", 1);
+  setenv("OMPI_MCA_btl", "self,vader", 1);
+  setenv("NCCL_SOCKET_IFNAME", "lo", 1);
+  setenv("NCCL_IB_DISABLE", "1", 1);
 }
 
 void flip_byte(const fs::path& path, size_t offset) {

@@ -27,6 +27,8 @@ Lines made_up_lines(int count, uint64_t seed, int longest = 12);
 
 // The message of the InputError that `work` throws, or "no error".
 std::string refusal_of(const std::function<void()>& work);
+// Keeps MPI and NCCL, here and in child processes, off the network.
+void stay_on_loopback();
 void flip_byte(const fs::path& path, size_t offset);
 
 // Whether `seen` could be a sample from `chances`, by a chi-squared test at about 4.5 sigma.

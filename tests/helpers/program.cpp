@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "launch/ranks.h"
 #include "support/checksum.h"
 #include "support/progress.h"
 
@@ -21,10 +22,10 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-Words program() { return {TARJUMA_PROGRAM}; }
+Words program() { return {fs::read_symlink("/proc/self/exe").replace_filename("tarjuma")}; }
 
 Words mpirun(int ranks) {
-  return {TARJUMA_MPIRUN,
+  return {mpirun_path(),
           "--allow-run-as-root",
           "--oversubscribe",
           "--host",
@@ -34,8 +35,7 @@ Words mpirun(int ranks) {
 }
 
 Process::Process(Words command) {
-  setenv("OMPI_MCA_pml", "ob1", 1);
-  setenv("OMPI_MCA_btl", "self,vader", 1);
+  stay_on_loopback();
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
@@ -118,6 +118,8 @@ save_every = 5
 
 Words ProgramTest::run_arguments(const std::string& out, const Words& options) const {
   Words arguments{"run", path("recipe.toml"), "--out", path(out)};
+  if (std::ranges::count(options, "--device") == 0)
+    arguments = arguments + Words{"--device", "cpu"};
   for (const std::string& option : options) {
     if (option.find('=') != std::string::npos) arguments.emplace_back("--set");
     arguments.push_back(option);

@@ -7,6 +7,7 @@
 #include <ATen/ops/linear.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 
 #include "trainer/kernels/dropout_hash.h"
@@ -17,9 +18,10 @@ namespace {
 Tensor apply_mask(const Tensor& x, const Dropout& dropout, int64_t first_row, int64_t head) {
   if (dropout.rate == 0) return x;
   const Tensor mask = x.new_empty(x.sizes());
+  const Tensor keys = dropout.keys.cpu();
   auto* next = mask.data_ptr<double>();
   for (int64_t row = 0; row < x.size(0); ++row) {
-    const uint32_t seed = dropout_hash::row_seed(dropout.keys.data_ptr<int32_t>()[first_row + row],
+    const uint32_t seed = dropout_hash::row_seed(keys.data_ptr<int32_t>()[first_row + row],
                                                  dropout.site, static_cast<uint32_t>(head));
     for (uint32_t column = 0; column < x.size(1); ++column) {
       *next++ = dropout_hash::keeps(seed, column, dropout_hash::threshold(dropout.rate)) ? 1 : 0;
@@ -30,15 +32,18 @@ Tensor apply_mask(const Tensor& x, const Dropout& dropout, int64_t first_row, in
 
 }  // namespace
 
-Tensor leaf(const Tensor& tensor) { return tensor.detach().to(at::kDouble).requires_grad_(); }
+Tensor leaf(const Tensor& tensor) {
+  return tensor.detach().to(at::kCPU, at::kDouble).requires_grad_();
+}
 
 Tensor dropout(const Tensor& x, const Dropout& dropout) { return apply_mask(x, dropout, 0, 0); }
 
 Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
                  const Dropout& dropout) {
   const int64_t size = queries.size(1) / layout.heads;
-  const int32_t* query_offsets = layout.query_offsets.data_ptr<int32_t>();
-  const int32_t* key_offsets = layout.key_offsets.data_ptr<int32_t>();
+  const std::array on_host{layout.query_offsets.cpu(), layout.key_offsets.cpu()};
+  const int32_t* query_offsets = on_host[0].data_ptr<int32_t>();
+  const int32_t* key_offsets = on_host[1].data_ptr<int32_t>();
   std::vector<Tensor> sequences;
   for (int64_t s = 0; s + 1 < layout.key_offsets.size(0); ++s) {
     const Tensor own_queries = queries.slice(0, query_offsets[s], query_offsets[s + 1]);
@@ -59,7 +64,7 @@ Tensor attention(const Tensor& queries, const Tensor& keys_values, const Attenti
 }
 
 Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets) {
-  return -logits.log_softmax(1).gather(1, targets.to(at::kLong).unsqueeze(1)).sum();
+  return -logits.log_softmax(1).gather(1, targets.to(at::kCPU, at::kLong).unsqueeze(1)).sum();
 }
 
 Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const DeviceBatch& batch,
@@ -96,7 +101,8 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual.sizes() != expected.sizes()) return testing::AssertionFailure() << "the shapes differ";
   if (actual.numel() == 0) return testing::AssertionSuccess();
-  const auto difference = (actual.to(at::kDouble) - expected).abs().max().item<double>();
+  const auto difference =
+      (actual.to(at::kCPU, at::kDouble) - expected.cpu()).abs().max().item<double>();
   const auto largest = expected.abs().max().item<double>();
   if (difference <= tolerance * std::max(largest, 1.0)) return testing::AssertionSuccess();
   return testing::AssertionFailure()

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/helpers/devices.h"
 #include "trainer/kernels/types.h"
 #include "trainer/model/device_batch.h"
 #include "trainer/model/options.h"
@@ -10,7 +11,7 @@
 // The model in plain ATen and float64, with its autograd: what the fused kernels are held against.
 namespace tarjuma::tests::reference {
 
-// A float64 copy that wants a gradient.
+// A float64 copy on the host that wants a gradient.
 Tensor leaf(const Tensor& tensor);
 
 Tensor dropout(const Tensor& x, const Dropout& dropout);
@@ -24,6 +25,6 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
 
 // Whether the largest difference is within `tolerance` of the largest value, or of 1.
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected,
-                                  double tolerance = 1e-5);
+                                  double tolerance = precision_of_device());
 
 }  // namespace tarjuma::tests::reference

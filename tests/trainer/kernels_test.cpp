@@ -8,7 +8,6 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/tensor.h>
 #include <fmt/format.h>
-#include <hwy/targets.h>
 
 #include <cmath>
 
@@ -25,15 +24,26 @@ using reference::is_close;
 const std::vector<std::pair<int64_t, int64_t>> kShapes{{0, 8},   {1, 1},   {3, 5},    {7, 16},
                                                        {65, 17}, {33, 64}, {130, 257}};
 
-Tensor random_ids(int64_t count, int64_t limit) { return at::randint(limit, {count}, at::kInt); }
+Tensor on_device(const Tensor& tensor) { return tensor.to(test_device().traits.place); }
+Tensor as_activations(const Tensor& tensor) { return tensor.to(test_device().traits.precision); }
+
+// Float32 on the device, in values that its precision holds exactly.
+Tensor normal(at::IntArrayRef shape, double scale = 1) {
+  return on_device(as_activations(at::randn(shape) * scale).to(at::kFloat));
+}
+Tensor plain_copy(const Tensor& tensor) { return tensor.to(at::kCPU, at::kDouble); }
+Tensor random_ids(int64_t count, int64_t limit) {
+  return on_device(at::randint(limit, {count}, at::kInt));
+}
 Dropout random_dropout(float rate, int64_t rows) { return {rate, 7, random_ids(rows, INT32_MAX)}; }
 
 // An input, with its float64 twin.
 struct Input {
   explicit Input(at::IntArrayRef shape, double scale = 1)
-      : fused((at::randn(shape) * scale).requires_grad_()), plain(reference::leaf(fused)) {}
+      : fused(as_activations(normal(shape, scale)).requires_grad_()),
+        plain(reference::leaf(fused)) {}
 
-  testing::AssertionResult has_same_gradient(double tolerance = 1e-5) const {
+  testing::AssertionResult has_same_gradient(double tolerance = precision_of_device()) const {
     return is_close(fused.grad(), plain.grad(), tolerance);
   }
 
@@ -44,9 +54,11 @@ struct Input {
 // A parameter whose gradient does not start at zero, since kernels must add to it.
 struct Weight {
   explicit Weight(at::IntArrayRef shape, double scale = 1)
-      : earlier(at::randn(shape)),
-        fused{at::randn(shape) * scale, earlier.clone()},
-        plain(reference::leaf(fused.value)) {}
+      : earlier(plain_copy(normal(shape))),
+        fused{normal(shape, scale), on_device(earlier.to(at::kFloat))},
+        plain(reference::leaf(fused.value)) {
+    fused.operand = as_activations(fused.value);
+  }
 
   testing::AssertionResult has_same_gradient() const {
     return is_close(fused.gradient, plain.grad().defined() ? plain.grad() + earlier : earlier);
@@ -58,30 +70,16 @@ struct Weight {
 };
 
 // Compares the values, and runs both backward passes from the same gradient.
-void compare_and_differentiate(const Tensor& fused, const Tensor& plain, double tolerance = 1e-5) {
+void compare_and_differentiate(const Tensor& fused, const Tensor& plain,
+                               double tolerance = precision_of_device()) {
   EXPECT_TRUE(is_close(fused, plain, tolerance));
-  const Tensor gradient = at::randn(fused.sizes());
-  fused.backward(gradient);
-  plain.backward(gradient.to(at::kDouble));
+  const Tensor gradient = normal(fused.sizes());
+  fused.backward(as_activations(gradient));
+  plain.backward(plain_copy(gradient));
 }
 
-// Each test runs once for each instruction set that the kernels are built for.
-class Kernels : public testing::TestWithParam<int64_t> {
- protected:
-  void SetUp() override {
-    if ((hwy::SupportedTargets() & GetParam()) == 0) GTEST_SKIP() << "not on this processor";
-    hwy::SetSupportedTargetsForTest(GetParam());
-    at::manual_seed(1);
-    at::set_num_threads(3);
-  }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-
-INSTANTIATE_TEST_SUITE_P(Cpu, Kernels,
-                         testing::ValuesIn(HWY_ARCH_X86
-                                               ? std::vector<int64_t>{HWY_AVX3, HWY_AVX2, HWY_SSE2}
-                                               : std::vector<int64_t>{HWY_NEON_WITHOUT_AES}),
-                         [](const auto& test) { return std::string(hwy::TargetName(test.param)); });
+using Kernels = DeviceTest;
+TARJUMA_ON_EVERY_DEVICE(Kernels);
 
 TEST_P(Kernels, ProductsOfEveryFormAndSize) {
   const std::vector<std::array<int64_t, 3>> sizes{{1, 1, 1},      {5, 3, 2},    {1, 300, 70},
@@ -90,26 +88,26 @@ TEST_P(Kernels, ProductsOfEveryFormAndSize) {
   for (const auto [rows, depth, columns] : sizes) {
     for (int form = 0; form < 8; ++form) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", rows, depth, columns, form));
-      const Tensor a = (form & 1) != 0 ? at::randn({depth, rows}).t() : at::randn({rows, depth});
-      const Tensor b =
-          (form & 2) != 0 ? at::randn({columns, depth}).t() : at::randn({depth, columns});
+      const Tensor a = (form & 1) != 0 ? normal({depth, rows}).t() : normal({rows, depth});
+      const Tensor b = (form & 2) != 0 ? normal({columns, depth}).t() : normal({depth, columns});
       const bool accumulate = (form & 4) != 0;
-      const Tensor out = at::randn({rows, columns});
-      const Tensor expected = a.to(at::kDouble).mm(b.to(at::kDouble)) + out * (accumulate ? 1 : 0);
+      const Tensor out = normal({rows, columns});
+      const Tensor expected =
+          plain_copy(a).mm(plain_copy(b)) + plain_copy(out) * (accumulate ? 1 : 0);
       if (!accumulate) out.fill_(NAN);
-      Backend::of(a).multiply(a, b, out, accumulate);
+      Backend::current().multiply(as_activations(a), as_activations(b), out, accumulate);
       EXPECT_TRUE(is_close(out, expected));
     }
   }
 }
 
-TEST_P(Kernels, ProductsDoNotDependOnThreads) {
+TEST(CpuProducts, DoNotDependOnThreads) {
   const Tensor a = at::randn({300, 700});
   const Tensor b = at::randn({700, 200});
   const auto product = [&](int threads) {
     at::set_num_threads(threads);
     Tensor out = a.new_empty({300, 200});
-    Backend::of(a).multiply(a, b, out, false);
+    Backend::current().multiply(a, b, out, false);
     return out;
   };
   EXPECT_TRUE(product(1).equal(product(7)));
@@ -123,7 +121,8 @@ TEST_P(Kernels, Embed) {
     const Tensor language_ids = random_ids(rows, 2);
     compare_and_differentiate(
         kernels::embed({{tokens.fused, token_ids}, {languages.fused, language_ids}}),
-        tokens.plain.index_select(0, token_ids) + languages.plain.index_select(0, language_ids));
+        tokens.plain.index_select(0, token_ids.cpu()) +
+            languages.plain.index_select(0, language_ids.cpu()));
     EXPECT_TRUE(tokens.has_same_gradient());
     EXPECT_TRUE(languages.has_same_gradient());
   }
@@ -159,7 +158,7 @@ TEST_P(Kernels, Dropout) {
 TEST_P(Kernels, DropoutHasItsRateAndNoPattern) {
   constexpr int64_t kSide = 1000;
   Dropout dropout = random_dropout(0.1F, kSide);
-  const Tensor ones = at::randn({kSide, kSide}).fill_(1);
+  const Tensor ones = as_activations(normal({kSide, kSide}).fill_(1));
   const auto standardised_mask = [&] {
     return ((kernels::dropout(ones, dropout) == 0).to(at::kDouble) - 0.1) / 0.3;
   };
@@ -196,15 +195,19 @@ TEST_P(Kernels, AddNorm) {
 
 void check_attention(const std::vector<int32_t>& query_offsets,
                      const std::vector<int32_t>& key_offsets, int64_t head_size, double scale = 1,
-                     double tolerance = 1e-5) {
+                     double tolerance = precision_of_device()) {
   constexpr int64_t kHeads = 3;
   for (const bool causal : {false, true}) {
     for (const float rate : {0.0F, 0.25F}) {
+      if (rate > 0 && draws_own_attention_masks()) continue;
       SCOPED_TRACE(fmt::format("head size {}, causal {}, dropout {}", head_size, causal, rate));
       const Input queries({query_offsets.back(), kHeads * head_size}, scale);
       const Input keys({key_offsets.back(), 2 * kHeads * head_size}, scale);
-      const AttentionLayout layout{at::tensor(query_offsets, at::kInt),
-                                   at::tensor(key_offsets, at::kInt), kHeads, causal};
+      const Tensor key_starts = on_device(at::tensor(key_offsets, at::kInt));
+      const Tensor query_starts = query_offsets == key_offsets
+                                      ? key_starts
+                                      : on_device(at::tensor(query_offsets, at::kInt));
+      const AttentionLayout layout{query_starts, key_starts, kHeads, causal, key_offsets.back()};
       const Dropout dropout = random_dropout(rate, query_offsets.back());
       compare_and_differentiate(kernels::attention(queries.fused, keys.fused, layout, dropout),
                                 reference::attention(queries.plain, keys.plain, layout, dropout),
@@ -226,14 +229,14 @@ TEST_P(Kernels, AttentionWithFewerQueriesOrNone) {
 }
 
 TEST_P(Kernels, AttentionWithScoresThatOverflowExp) {
-  check_attention({0, 45}, {0, 45}, 16, 8, 2e-4);
+  check_attention({0, 45}, {0, 45}, 16, 8, 20 * precision_of_device());
 }
 
 TEST_P(Kernels, PredictInChunks) {
   for (const auto& [rows, pieces] : kShapes) {
-    for (const int64_t logits_per_chunk : {int64_t{1}, 10 * pieces, kernels::kLogitsPerChunk}) {
+    for (const int64_t logits_per_chunk : {int64_t{1}, 10 * pieces, int64_t{1} << 24}) {
       const Input hidden({rows, 21});
-      const Weight table({pieces, 21});
+      const Weight table({pieces, 21}, 0.3);
       const Weight bias({pieces}, pieces == 64 ? 100 : 1);
       const Tensor targets = random_ids(rows, pieces);
       const Tensor logits = at::linear(hidden.plain, table.plain, bias.plain);
@@ -242,12 +245,13 @@ TEST_P(Kernels, PredictInChunks) {
       const Affine output{table.fused, bias.fused};
       const Tensor score = kernels::predict(hidden.fused, output, targets, logits_per_chunk);
       EXPECT_TRUE(is_close(score[kLoss], loss));
-      EXPECT_EQ(score[kCorrect].item<int64_t>(),
-                (logits.argmax(1) == targets).sum().item<int64_t>());
+      EXPECT_NEAR(score[kCorrect].item<double>(),
+                  (logits.argmax(1) == targets.cpu()).sum().item<double>(),
+                  100 * precision_of_device());
       EXPECT_EQ(score[kPredictions].item<int64_t>(), rows);
       // Without a gradient, the score is the same and nothing more is added.
-      EXPECT_TRUE(kernels::predict(hidden.fused.detach(), output, targets).equal(score));
-      EXPECT_TRUE(hidden.has_same_gradient(5e-5));
+      EXPECT_TRUE(is_close(kernels::predict(hidden.fused.detach(), output, targets), score));
+      EXPECT_TRUE(hidden.has_same_gradient(5 * precision_of_device()));
       EXPECT_TRUE(table.has_same_gradient());
       EXPECT_TRUE(bias.has_same_gradient());
     }
@@ -255,7 +259,7 @@ TEST_P(Kernels, PredictInChunks) {
 }
 
 AdamStep random_adam_step(int64_t length) {
-  const Tensor weights = at::randn({length});
+  const Tensor weights = normal({length});
   return {.weights = weights,
           .gradients = weights.new_zeros({length}),
           .first_moments = weights.new_zeros({length}),
@@ -269,12 +273,12 @@ AdamStep random_adam_step(int64_t length) {
 TEST_P(Kernels, ClippedAdamW) {
   for (const int64_t length : {1, 37, 40'001}) {
     AdamStep step = random_adam_step(length);
-    Tensor weights = step.weights.to(at::kDouble);
+    Tensor weights = plain_copy(step.weights);
     Tensor first = weights * 0;
     Tensor second = weights * 0;
     for (const double scale : {10.0, 1e-3, 1.0, 1e-7}) {
-      step.gradients.copy_(at::randn({length}) * scale);
-      Tensor gradient = step.gradients.to(at::kDouble) / 4;
+      step.gradients.copy_(normal({length}) * scale);
+      Tensor gradient = plain_copy(step.gradients) / 4;
       const Tensor norm = gradient.norm();
       gradient = gradient / norm.clamp_min(1);
       first = 0.9 * first + 0.1 * gradient;
@@ -283,7 +287,7 @@ TEST_P(Kernels, ClippedAdamW) {
       weights =
           weights * (1 - 0.01 * 0.1) - 0.01 * first / (1 - std::pow(0.9, step.step)) / deviation;
 
-      EXPECT_TRUE(is_close(Backend::of(step.weights).adam(step), norm));
+      EXPECT_TRUE(is_close(Backend::current().adam(step), norm, 1e-5));
       EXPECT_TRUE(is_close(step.weights, weights, 1e-6));
       EXPECT_FALSE(step.gradients.any().item<bool>());
       ++step.step;
@@ -295,7 +299,7 @@ TEST_P(Kernels, AdamIgnoresGradientsThatAreNotFinite) {
   const AdamStep step = random_adam_step(100);
   const Tensor before = step.weights.clone();
   step.gradients.fill_(1)[50].fill_(NAN);
-  EXPECT_FALSE(std::isfinite(Backend::of(before).adam(step).item<double>()));
+  EXPECT_FALSE(std::isfinite(Backend::current().adam(step).item<double>()));
   EXPECT_TRUE(step.weights.equal(before));
   EXPECT_FALSE(step.gradients.any().item<bool>());
   EXPECT_FALSE(step.second_moments.any().item<bool>());

@@ -28,12 +28,17 @@ TEST(Schedules, WarmUpAndDecay) {
 }
 
 TEST(MicroBatch, IsWhatSpeedNeedsUnlessLessFits) {
-  const MemoryNeeds needs{.fixed = 400'000'000, .per_token = 100'000};
-  EXPECT_EQ(choose_micro_batch(needs, 100'000'000'000, 256, 2), 2048);
-  EXPECT_EQ(choose_micro_batch(needs, 100'000'000'000, 256, 16), 8192);
-  EXPECT_EQ(choose_micro_batch(needs, 450'000'000, 256, 2), 500);
-  EXPECT_THAT(refusal_of([&] { choose_micro_batch(needs, 410'000'000, 256, 2); }),
-              HasSubstr("needs 426 MB of memory for this model, and has 410 MB"));
+  const ModelSize paper{13'100'000, 28'672, 32'000};
+  DeviceTraits device{
+      .backend = &Backend::cpu(), .fast_micro_batch = 2048, .memory_overhead = 200'000'000};
+  const auto choose = [&](int64_t limit) {
+    device.memory_limit = limit;
+    return choose_micro_batch(paper, device, 256);
+  };
+  EXPECT_EQ(choose(100'000'000'000), 2048);
+  EXPECT_EQ(choose(600'000'000), 860);
+  EXPECT_THAT(refusal_of([&] { choose(500'000'000); }),
+              HasSubstr("needs 513 MB of memory for this model, and has 500 MB"));
 }
 
 TEST(StageResult, IsTheBestValidatedOrElseTheLast) {

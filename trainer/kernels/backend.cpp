@@ -1,18 +1,36 @@
 #include "trainer/kernels/backend.h"
 
-#include "support/error.h"
+#include <ATen/ops/addmm.h>
+
+#include <utility>
+
 #include "trainer/kernels/cpu/cpu_backend.h"
 
 namespace tarjuma {
+namespace {
 
-const Backend& Backend::of(const Tensor& tensor) {
-  if (!tensor.is_cpu()) throw Error("this build has no kernels for {}", tensor.device().str());
+const Backend* chosen = nullptr;
+
+}  // namespace
+
+const Backend& Backend::cpu() {
   static const cpu::CpuBackend backend;
   return backend;
 }
 
+const Backend& Backend::current() { return chosen != nullptr ? *chosen : cpu(); }
+
 void Backend::multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const {
   out.addmm_(a, b, /*beta=*/accumulate ? 1 : 0);
 }
+
+void Backend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
+                           Tensor& out) const {
+  at::addmm_out(out, bias, a, b);
+}
+
+BackendScope::BackendScope(const Backend& backend) : outer_(std::exchange(chosen, &backend)) {}
+
+BackendScope::~BackendScope() { chosen = outer_; }
 
 }  // namespace tarjuma

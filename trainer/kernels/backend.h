@@ -1,12 +1,14 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "trainer/kernels/types.h"
 
 namespace tarjuma {
 
 // What a device must supply. These kernels know nothing of autograd: operations.h builds on them.
+// Activations are in the device's precision, and all else is float32.
 // Matrices are contiguous [rows, columns], but the factors of a product may be transposed views.
 class Backend {
  public:
@@ -15,10 +17,17 @@ class Backend {
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
 
-  static const Backend& of(const Tensor& tensor);
+  static const Backend& cpu();
+  // The CPU's, outside any BackendScope.
+  static const Backend& current();
 
-  // out = a b, or out += a b. By default, LibTorch's.
+  // The most logits that exist at one time.
+  virtual int64_t logits_per_chunk() const { return int64_t{1} << 24; }
+
+  // out = a b, or out += a b; and out = a b + bias. By default, LibTorch's.
   virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const;
+  virtual void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
+                            Tensor& out) const;
   virtual void add_column_sums(const Tensor& x, const Tensor& sums) const = 0;
 
   virtual void embed(std::span<const Lookup> lookups, const Tensor& out) const = 0;
@@ -50,21 +59,34 @@ class Backend {
     Tensor keys_values;  // [keys, 2 width]
     AttentionLayout layout;
     Dropout dropout;
-    Tensor out;       // Written by the forward pass,
-    Tensor log_sums;  // as are the softmaxes' denominators: [heads, queries].
+    Tensor out;                 // Made by the forward pass,
+    std::vector<Tensor> saved;  // with whatever else its backward pass needs.
   };
-  virtual void attention(const Attention& attention) const = 0;
-  virtual void attention_backward(const Attention& attention, const Tensor& d_out,
-                                  const Tensor& d_queries, const Tensor& d_keys_values) const = 0;
+  virtual void attention(Attention& attention) const = 0;
+  // The gradients of `queries` and `keys_values`.
+  virtual std::vector<Tensor> attention_backward(const Attention& attention,
+                                                 const Tensor& d_out) const = 0;
 
   // Writes each row's Score. With `differentiate`, the logits become the loss's gradient;
-  // otherwise they are spoilt.
+  // otherwise they are spoilt. A row with a negative target counts for nothing.
   virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
                             const Tensor& scores, bool differentiate) const = 0;
 
   // Divides, clips and applies the gradients. Returns their norm before clipping; if that is not
   // finite, weights and moments stay as they were.
   virtual Tensor adam(const AdamStep& step) const = 0;
+};
+
+// Chooses the back end of all operations for as long as it lives.
+class BackendScope {
+ public:
+  explicit BackendScope(const Backend& backend);
+  ~BackendScope();
+  BackendScope(const BackendScope&) = delete;
+  BackendScope& operator=(const BackendScope&) = delete;
+
+ private:
+  const Backend* outer_;
 };
 
 }  // namespace tarjuma

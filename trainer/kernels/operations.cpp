@@ -15,43 +15,43 @@ Tensor same_shape(const Tensor& x) { return x.new_empty(x.sizes()); }
 
 Tensor product(const Tensor& a, const Tensor& b) {
   Tensor out = a.new_empty({a.size(0), b.size(1)});
-  Backend::of(a).multiply(a, b, out, /*accumulate=*/false);
+  Backend::current().multiply(a, b, out, /*accumulate=*/false);
   return out;
 }
 
 // Of out = in weight^T: adds the weight's gradient, and returns that of `in`.
 Tensor product_backward(const Tensor& in, const Parameter& weight, const Tensor& d_out) {
-  Backend::of(in).multiply(d_out.t(), in, weight.gradient, /*accumulate=*/true);
-  return product(d_out, weight.value);
+  Backend::current().multiply(d_out.t(), in, weight.gradient, /*accumulate=*/true);
+  return product(d_out, weight.operand);
 }
 
 Tensor linear_backward(const Tensor& in, const Affine& layer, const Tensor& d_out) {
-  Backend::of(in).add_column_sums(d_out, layer.bias.gradient);
+  Backend::current().add_column_sums(d_out, layer.bias.gradient);
   return product_backward(in, layer.weight, d_out);
 }
 
 Tensor apply_dropout(const Tensor& x, const Dropout& dropout) {
   Tensor out = same_shape(x);
-  Backend::of(x).dropout(x, dropout, out);
+  Backend::current().dropout(x, dropout, out);
   return out;
 }
 
 }  // namespace
 
 Tensor embed(const std::vector<Lookup>& lookups) {
-  const Tensor& table = lookups[0].table.value;
+  const Tensor& table = lookups[0].table.operand;
   const Tensor out = table.new_empty({lookups[0].ids.size(0), table.size(1)});
-  Backend::of(out).embed(lookups, out);
+  Backend::current().embed(lookups, out);
   return record(out, {}, [lookups](const Tensor& d_out) {
-    Backend::of(d_out).embed_backward(lookups, d_out);
+    Backend::current().embed_backward(lookups, d_out);
     return Gradients{};
   });
 }
 
 Tensor linear(const Tensor& x, const Affine& layer) {
   const Tensor in = x.detach();
-  const Tensor out = in.new_empty({in.size(0), layer.bias.value.size(0)}).copy_(layer.bias.value);
-  Backend::of(in).multiply(in, layer.weight.value.t(), out, /*accumulate=*/true);
+  Tensor out = in.new_empty({in.size(0), layer.bias.value.size(0)});
+  Backend::current().multiply_add(in, layer.weight.operand.t(), layer.bias.operand, out);
   return record(out, {x}, [in, layer](const Tensor& d_out) {
     return Gradients{linear_backward(in, layer, d_out)};
   });
@@ -59,11 +59,11 @@ Tensor linear(const Tensor& x, const Affine& layer) {
 
 Tensor linear_gelu(const Tensor& x, const Affine& layer) {
   const Tensor in = x.detach();
-  const Tensor out = product(in, layer.weight.value.t());
+  const Tensor out = product(in, layer.weight.operand.t());
   const Tensor slope = same_shape(out);
-  Backend::of(in).bias_gelu(out, layer.bias.value, slope);
+  Backend::current().bias_gelu(out, layer.bias.value, slope);
   return record(out, {x}, [in, layer, slope](const Tensor& d_out) {
-    Backend::of(in).bias_gelu_backward(d_out, slope, layer.bias.gradient);
+    Backend::current().bias_gelu_backward(d_out, slope, layer.bias.gradient);
     return Gradients{product_backward(in, layer.weight, slope)};
   });
 }
@@ -77,32 +77,25 @@ Tensor dropout(const Tensor& x, const Dropout& dropout) {
 
 Tensor add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout, const Affine& norm,
                 float epsilon) {
-  const Backend::Norm saved{norm, dropout, same_shape(x), x.new_empty({x.size(0)})};
+  const Backend::Norm saved{norm, dropout, same_shape(x), x.new_empty({x.size(0)}, at::kFloat)};
   const Tensor out = same_shape(x);
-  Backend::of(x).add_norm(saved, x, residual, epsilon, out);
+  Backend::current().add_norm(saved, x, residual, epsilon, out);
   const bool has_residual = residual.defined();
   return record(out, has_residual ? Gradients{x, residual} : Gradients{x},
                 [saved, has_residual](const Tensor& d_out) {
                   const Tensor d_x = same_shape(d_out);
                   const Tensor d_residual = has_residual ? same_shape(d_out) : Tensor();
-                  Backend::of(d_out).add_norm_backward(saved, d_out, d_x, d_residual);
+                  Backend::current().add_norm_backward(saved, d_out, d_x, d_residual);
                   return Gradients{d_x, d_residual};
                 });
 }
 
 Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
                  const Dropout& dropout) {
-  const Backend::Attention saved{.queries = queries.detach(),
-                                 .keys_values = keys_values.detach(),
-                                 .layout = layout,
-                                 .dropout = dropout,
-                                 .out = same_shape(queries),
-                                 .log_sums = queries.new_empty({layout.heads, queries.size(0)})};
-  Backend::of(queries).attention(saved);
+  Backend::Attention saved{queries.detach(), keys_values.detach(), layout, dropout};
+  Backend::current().attention(saved);
   return record(saved.out, {queries, keys_values}, [saved](const Tensor& d_out) {
-    Gradients gradients{same_shape(saved.queries), same_shape(saved.keys_values)};
-    Backend::of(d_out).attention_backward(saved, d_out, gradients[0], gradients[1]);
-    return gradients;
+    return Backend::current().attention_backward(saved, d_out);
   });
 }
 
@@ -113,15 +106,15 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets
   const int64_t most_rows = std::max<int64_t>(1, logits_per_chunk / output.bias.value.size(0));
   const int64_t chunks = divide_up(rows, most_rows);
   const bool differentiate = hidden.requires_grad();
-  const Tensor scores = in.new_empty({rows, kScoreColumns});
+  const Tensor scores = in.new_empty({rows, kScoreColumns}, at::kFloat);
   const Tensor d_hidden = same_shape(in);
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
     const auto part = [&](const Tensor& all) {
       return all.slice(0, rows * chunk / chunks, rows * (chunk + 1) / chunks);
     };
-    const Tensor logits = product(part(in), output.weight.value.t());
-    Backend::of(in).softmax_loss(logits, output.bias.value, part(targets), part(scores),
-                                 differentiate);
+    const Tensor logits = product(part(in), output.weight.operand.t());
+    Backend::current().softmax_loss(logits, output.bias.value, part(targets), part(scores),
+                                    differentiate);
     if (differentiate) part(d_hidden).copy_(linear_backward(part(in), output, logits));
   }
   if (differentiate) hidden.backward(d_hidden);

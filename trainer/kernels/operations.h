@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "trainer/kernels/types.h"
+#include "trainer/kernels/backend.h"
 
 // The differentiable operations that models are written in. Activations are [rows, width].
 namespace tarjuma::kernels {
@@ -24,13 +24,10 @@ Tensor add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout,
 Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
                  const Dropout& dropout);
 
-// The most logits that exist at one time.
-constexpr int64_t kLogitsPerChunk = int64_t{1} << 24;
-
 // Projects rows onto the vocabulary, and returns their summed Score. If `hidden` wants a gradient,
 // this also runs the whole backward pass of the summed cross-entropy: a chunk of logits is
 // differentiated as soon as it is made, which is what allows it to be thrown away.
 Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets,
-               int64_t logits_per_chunk = kLogitsPerChunk);
+               int64_t logits_per_chunk = Backend::current().logits_per_chunk());
 
 }  // namespace tarjuma::kernels

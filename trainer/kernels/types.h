@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "trainer/kernels/score.h"
+
 namespace tarjuma {
 
 using at::Tensor;
@@ -13,6 +15,7 @@ using at::Tensor;
 struct Parameter {
   Tensor value;
   Tensor gradient;
+  Tensor operand;  // What products read: the value, in the precision of activations.
 };
 
 // Of a linear layer, whose weight is [out, in], or of a layer norm.
@@ -40,10 +43,8 @@ struct AttentionLayout {
   Tensor key_offsets;
   int64_t heads = 1;
   bool causal = false;  // A sequence's query i sees only its keys 0 to i.
+  int64_t longest = 0;  // At least the queries, and the keys, of any sequence.
 };
-
-// The columns of a row's score, and of their sum over rows.
-enum Score : uint8_t { kLoss, kCorrect, kPredictions, kScoreColumns };
 
 struct AdamStep {
   Tensor weights;

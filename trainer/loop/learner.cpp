@@ -1,47 +1,100 @@
 #include "trainer/loop/learner.h"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
 #include "support/progress.h"
-#include "trainer/objectives/language_modelling.h"
+#include "trainer/loop/memory.h"
 
 namespace tarjuma {
 namespace {
 
 enum TallyColumn : uint8_t { kGradientNorm = kScoreColumns, kUpdates, kTallyColumns };
 
+int64_t largest_micro_batch(const Update& update) {
+  int64_t largest = 0;
+  for (const Batch& batch : update.micro_batches)
+    largest = std::max(largest, std::ssize(batch.tokens));
+  return largest;
+}
+
 }  // namespace
 
-Learner::Learner(const Transformer& model, const Parameters& parameters, OptimiserOptions options,
-                 Communicator& communicator)
-    : model_(model),
-      communicator_(communicator),
+Learner::Learner(const Job& job, const Transformer& model, const Parameters& parameters,
+                 OptimiserOptions options)
+    : job_(job),
+      parameters_(parameters),
+      runner_(model, job.device),
       optimiser_(parameters, options),
-      buckets_(communicator, parameters.gradients()),
-      score_(parameters.values().new_zeros({kScoreColumns})),
-      tallies_(score_.new_zeros({std::ssize(kObjectiveNames), kTallyColumns}, at::kDouble)) {}
+      buckets_(job.communicator, parameters.gradients()),
+      tallies_(parameters.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},
+                                             at::kDouble)) {}
 
-void Learner::learn(const Update& update, int64_t step, double learning_rate) {
-  const GradientsReady send = [this](int64_t offset) { buckets_.send_from(offset); };
-  score_.zero_();
-  for (const Batch& batch : update.micro_batches) {
-    const bool is_last = &batch == &update.micro_batches.back();
-    score_ += learn_batch(model_, update.objective, batch, is_last ? send : GradientsReady());
+void Learner::learn(Update& update, int64_t step, double learning_rate,
+                    int64_t& micro_batch_tokens) {
+  while (true) {
+    if (largest_micro_batch(update) > micro_batch_tokens) {
+      update.micro_batches = pack(update.sequences, micro_batch_tokens);
+    }
+    if (try_backward(update)) break;
+    micro_batch_tokens = back_off(update, micro_batch_tokens);
   }
 
+  const Tensor& score = runner_.score();
   const Stopwatch waiting;
   buckets_.send_from(0);
-  communicator_.start_sum(score_);
+  job_.communicator.start_sum(score);
   buckets_.finish();
   seconds_waited_ += waiting.seconds();
 
-  const Tensor norm = optimiser_.apply(step, learning_rate, score_[kPredictions]);
+  const Tensor norm = optimiser_.apply(step, learning_rate, score[kPredictions]);
   const Tensor tally = tallies_[static_cast<int64_t>(update.objective)];
-  tally.narrow(0, 0, kScoreColumns) += score_;
+  tally.narrow(0, 0, kScoreColumns) += score;
   tally[kGradientNorm] += norm;
   tally[kUpdates] += 1;
 }
 
+bool Learner::try_backward(const Update& update) {
+  const GradientsReady send = [this](int64_t offset) { buckets_.send_from(offset); };
+  runner_.score().zero_();
+  try {
+    for (const Batch& batch : update.micro_batches) {
+      const bool is_last = &batch == &update.micro_batches.back();
+      runner_.learn(update.objective, batch, is_last ? send : GradientsReady());
+    }
+    return true;
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;
+    return false;
+  }
+}
+
+// Returns the size to try next.
+int64_t Learner::back_off(const Update& update, int64_t tried) {
+  const auto is_single = [](const Batch& batch) { return batch.offsets.size() == 2; };
+  if (std::ranges::all_of(update.micro_batches, is_single)) {
+    throw Error(
+        "out of memory, even for one sequence at a time. Free some, or make the model smaller");
+  }
+  const int64_t smaller = std::max<int64_t>(std::min(tried, largest_micro_batch(update)) / 2, 1);
+  if (buckets_.have_left()) {
+    cap_micro_batch(job_.folder, smaller);
+    throw ResumableError(
+        "out of memory while gradients were being summed. Run the same command to go on "
+        "from the last checkpoint, with micro-batches of {} tokens",
+        smaller);
+  }
+  spdlog::warn("out of memory: doing this update again in micro-batches of {} tokens", smaller);
+  runner_.free_graphs();
+  parameters_.gradients().zero_();
+  buckets_.restart();
+  return smaller;
+}
+
 void Learner::collect(std::vector<Tally>& tallies) {
   const Tensor on_host = tallies_.cpu();
+  job_.communicator.poll();  // An aborted sum lets the device go on with wrong gradients.
   const double* row = on_host.data_ptr<double>();
   for (Tally& tally : tallies) {
     tally.loss += row[kLoss];

@@ -5,9 +5,10 @@
 
 #include "comm/gradient_buckets.h"
 #include "datasets/sampling/loader.h"
+#include "trainer/loop/batch_runner.h"
+#include "trainer/loop/job.h"
 #include "trainer/loop/optimiser.h"
 #include "trainer/loop/state.h"
-#include "trainer/model/transformer.h"
 
 namespace tarjuma {
 
@@ -15,10 +16,12 @@ namespace tarjuma {
 // for.
 class Learner {
  public:
-  Learner(const Transformer& model, const Parameters& parameters, OptimiserOptions options,
-          Communicator& communicator);
+  Learner(const Job& job, const Transformer& model, const Parameters& parameters,
+          OptimiserOptions options);
 
-  void learn(const Update& update, int64_t step, double learning_rate);
+  // If memory runs out, this rank does its share again in smaller pieces, and lowers
+  // `micro_batch_tokens`. If gradients have begun to leave by then, it throws ResumableError.
+  void learn(Update& update, int64_t step, double learning_rate, int64_t& micro_batch_tokens);
   // Moves the statistics gathered so far into `tallies`, which has one entry for each objective.
   void collect(std::vector<Tally>& tallies);
 
@@ -27,11 +30,15 @@ class Learner {
   double seconds_waited() const { return seconds_waited_; }
 
  private:
-  const Transformer& model_;
-  Communicator& communicator_;
+  // False if memory ran out.
+  bool try_backward(const Update& update);
+  int64_t back_off(const Update& update, int64_t tried);
+
+  const Job& job_;
+  const Parameters& parameters_;
+  BatchRunner runner_;
   Optimiser optimiser_;
   GradientBuckets buckets_;
-  Tensor score_;    // Of the current update.
   Tensor tallies_;  // [objectives, the fields of Tally]
   double seconds_waited_ = 0;
 };

@@ -1,75 +1,71 @@
 #include "trainer/loop/memory.h"
 
 #include <algorithm>
-#include <fstream>
 #include <limits>
+#include <new>
 #include <string>
 
-#include "datasets/shards/shard_cache.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/progress.h"
-#include "trainer/kernels/operations.h"
 
 namespace tarjuma {
 namespace {
 
-constexpr int64_t kFloat = sizeof(float);
-constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
-
-int64_t free_on_node() {
-  std::ifstream info("/proc/meminfo");
-  for (std::string word; info >> word;) {
-    if (int64_t kilobytes = 0; word == "MemAvailable:" && info >> kilobytes)
-      return kilobytes * 1024;
-  }
-  return kUnlimited;
-}
-
-// SLURM and containers set these, on the process's group or on any above it.
-int64_t control_group_limit() {
-  int64_t least = kUnlimited;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
-    fs::path group = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (const fs::path& part : fs::path(line.substr(line.find(":/") + 1))) {
-      group /= part.relative_path();
-      std::ifstream file(group / (is_unified ? "memory.max" : "memory.limit_in_bytes"));
-      if (int64_t limit = 0; file >> limit) least = std::min(least, limit);
-    }
-  }
-  return least;
-}
+// One empty file for each cap, named after it, since several ranks may leave one at the same
+// moment.
+constexpr std::string_view kCapsFolder = "micro-batch-caps";
 
 }  // namespace
 
-MemoryNeeds estimate_memory(ModelSize model) {
-  constexpr int64_t kProgram = 200'000'000;  // Code, libraries and their work space.
-  constexpr int64_t kCache = ShardCache::kChunks * kChunkLength * sizeof(Token);
-  constexpr int64_t kBuffers = 4;  // Weights, gradients and two moments.
-  const int64_t logits = std::max(kernels::kLogitsPerChunk, model.vocabulary);
-  // A quarter more for the gaps that tensors of changing size leave in the heap.
-  return {.fixed = kProgram + kCache + (kBuffers * model.parameters + logits) * kFloat,
-          .per_token = model.activations_per_token * kFloat * 5 / 4};
-}
+int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence) {
+  const auto value = static_cast<int64_t>(at::elementSize(device.precision));
+  // Weights, gradients and two moments; in bfloat16 also operands, and a gradient on its way.
+  const int64_t per_parameter =
+      4 * int64_t{sizeof(float)} + (device.precision == at::kFloat ? 0 : 2 * value);
+  // Graphs keep their memory while a new shape, or validation, runs beside them.
+  const int64_t copies = device.replays_graphs ? 2 : 1;
+  const int64_t logits = std::max(device.backend->logits_per_chunk(), model.vocabulary);
+  const int64_t fixed =
+      device.memory_overhead + model.parameters * per_parameter + copies * logits * value;
+  // A quarter more for padding, and for the gaps that tensors of changing size leave.
+  const int64_t per_token = copies * model.activations_per_token * value * 5 / 4;
 
-int64_t available_memory() { return std::min(free_on_node(), control_group_limit()); }
-
-int64_t choose_micro_batch(MemoryNeeds needs, int64_t limit, int64_t longest_sequence,
-                           int threads) {
-  // Beyond this, products get no faster and activations fall out of the caches.
-  const int64_t enough = std::max<int64_t>(2048, int64_t{512} * threads);
-  const int64_t fitting = (limit - needs.fixed) / needs.per_token;
+  const int64_t fitting = (device.memory_limit - fixed) / per_token;
   if (fitting < longest_sequence) {
     throw InputError(
         "each rank needs {} of memory for this model, and has {}. Give it more, start "
         "fewer ranks on a node, or make the model smaller",
-        format_bytes(static_cast<double>(needs.fixed + longest_sequence * needs.per_token)),
-        format_bytes(static_cast<double>(limit)));
+        format_bytes(static_cast<double>(fixed + longest_sequence * per_token)),
+        format_bytes(static_cast<double>(device.memory_limit)));
   }
-  return std::min(enough, fitting);
+  return std::min(device.fast_micro_batch, fitting);
+}
+
+bool is_out_of_memory(const std::exception& error) {
+  // LibTorch's CPU allocator, and cuBLAS, throw plain errors.
+  const std::string_view message = error.what();
+  const auto says = [&](std::string_view text) {
+    return message.find(text) != std::string_view::npos;
+  };
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+         dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+         says("can't allocate memory") || says("CUBLAS_STATUS_ALLOC_FAILED");
+}
+
+void cap_micro_batch(const fs::path& run_folder, int64_t tokens) {
+  fs::create_directories(run_folder / kCapsFolder);
+  const std::ofstream mark(run_folder / kCapsFolder / std::to_string(tokens));
+}
+
+int64_t micro_batch_cap(const fs::path& run_folder) {
+  int64_t least = std::numeric_limits<int64_t>::max();
+  if (!fs::exists(run_folder / kCapsFolder)) return least;
+  for (const auto& entry : fs::directory_iterator(run_folder / kCapsFolder)) {
+    const int64_t cap = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
+    if (cap > 0) least = std::min(least, cap);
+  }
+  return least;
 }
 
 }  // namespace tarjuma

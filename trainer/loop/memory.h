@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <filesystem>
+
+#include "trainer/devices/device.h"
 
 namespace tarjuma {
-
-// What one rank needs, in bytes.
-struct MemoryNeeds {
-  int64_t fixed = 0;  // Whatever the micro-batch: program, weights, optimiser, logits and caches.
-  int64_t per_token = 0;
-};
 
 struct ModelSize {
   int64_t parameters;
@@ -16,13 +14,15 @@ struct ModelSize {
   int64_t vocabulary;
 };
 
-MemoryNeeds estimate_memory(ModelSize model);
+// The tokens in a micro-batch: no more than speed needs, and never more than fit. Validation needs
+// less than training. Throws InputError, with what is needed, if the longest sequence does not fit.
+int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence);
 
-// What this node can still give: the least of its free memory and its control groups' limits.
-int64_t available_memory();
+bool is_out_of_memory(const std::exception& error);
 
-// The tokens in a micro-batch: no more than speed needs, and never more than fit in `limit`.
-// Throws InputError, with what is needed, if the longest sequence does not fit.
-int64_t choose_micro_batch(MemoryNeeds needs, int64_t limit, int64_t longest_sequence, int threads);
+// When a rank has run out of memory and must stop, it leaves a smaller micro-batch for the next
+// start.
+void cap_micro_batch(const std::filesystem::path& run_folder, int64_t tokens);
+int64_t micro_batch_cap(const std::filesystem::path& run_folder);
 
 }  // namespace tarjuma

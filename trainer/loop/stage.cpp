@@ -47,10 +47,12 @@ Stage::Stage(const Job& job, const Transformer& model, const Parameters& paramet
       checkpoints_(job.folder),
       sampler_(job.data, options_.sampling, Key(job.options.seed).with("stage").with(state_.stage),
                {job.communicator.rank(), job.communicator.size()}),
-      learner_(model, parameters, options_.optimiser, job.communicator),
+      learner_(job, model, parameters, options_.optimiser),
       validator_(job.data, options_.sampling, model.options().positions),
       earlier_seconds_(state_.seconds),
       saved_at_seconds_(state_.seconds) {
+  const Key masks = Key(job.options.seed).with("masks").with(state_.stage).with(state_.step);
+  job.device.seed(masks.with(job.communicator.rank()).bits());
   if (job.communicator.is_first()) metrics_.emplace(job.folder, state_.metrics_bytes);
   if (sampler_.lanes() < job.communicator.size()) {
     spdlog::warn("{}: the batch has work for only {} of the {} ranks", state_.name,
@@ -68,10 +70,10 @@ StageState Stage::run() && {
   const auto is_due = [&](int64_t every) { return state_.step % every == 0; };
   while (true) {
     const Stopwatch stopwatch;
-    const Update update = loader.next();
+    Update update = loader.next();
     const double learning_rate =
         learning_rate_at(options_.schedule, state_.step + 1, spent(options_, state_));
-    learner_.learn(update, ++state_.step, learning_rate);
+    learner_.learn(update, ++state_.step, learning_rate, state_.micro_batch_tokens);
     const Agreement agreed = agree(update);
     pace_.tokens += agreed.tokens;
     pace_.seconds += stopwatch.seconds();
@@ -116,6 +118,7 @@ void Stage::log(Objective objective, double learning_rate, const Loader& loader)
 }
 
 bool Stage::validate(bool is_scheduled) {
+  collect_tallies();
   const std::vector<ValidationScore> scores =
       validator_.evaluate(model_, job_.communicator, state_.micro_batch_tokens);
   if (scores.empty()) return false;
@@ -149,7 +152,9 @@ void Stage::save(const Update& update) {
 
 // This comes before every save, so a run that has diverged leaves its checkpoints as they were.
 void Stage::collect_tallies() {
+  const Stopwatch catching_up;  // A GPU may still be some updates behind.
   learner_.collect(state_.tallies);
+  pace_.seconds += catching_up.seconds();
   double total = state_.perplexity;
   for (const Tally& tally : state_.tallies) total += tally.loss + tally.gradient_norm;
   if (std::isfinite(total)) return;

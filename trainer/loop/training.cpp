@@ -3,8 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "support/error.h"
-#include "trainer/kernels/cpu/threads.h"
+#include "trainer/devices/host_memory.h"
 #include "trainer/loop/memory.h"
+#include "trainer/loop/self_check.h"
 #include "trainer/loop/stage.h"
 #include "trainer/model/model_folder.h"
 
@@ -42,27 +43,30 @@ int64_t longest_sequence(const Job& job) {
   return longest;
 }
 
-// `saved` is the checkpoint's, or zero. Keeping it keeps the order of sums, and so every bit.
+// `saved` is the checkpoint's, or zero. On the CPU, keeping it keeps the order of sums, and every
+// bit.
 int64_t fit_micro_batch(const Job& job, const Transformer& model, int64_t parameters,
                         int64_t saved) {
-  const int64_t limit =
-      job.memory_limit > 0 ? job.memory_limit : available_memory() / job.communicator.local_size();
-  const MemoryNeeds needs =
-      estimate_memory({parameters, model.activations_per_token(), model.options().vocabulary_size});
-  const int64_t chosen = choose_micro_batch(needs, limit, longest_sequence(job), job.threads);
-  return saved > 0 && needs.fixed + saved * needs.per_token <= limit ? saved : chosen;
+  const ModelSize size{parameters, model.activations_per_token(), model.options().vocabulary_size};
+  const int64_t chosen =
+      std::min(choose_micro_batch(size, job.device.traits, longest_sequence(job)),
+               micro_batch_cap(job.folder));
+  return saved > 0 && job.device.traits.place.is_cpu() ? std::min(saved, chosen) : chosen;
 }
 
 }  // namespace
 
 Outcome train(const Job& job, const std::optional<Checkpoint>& resume_from) {
-  cpu::configure_process(job.threads);
+  keep_freed_memory();
+  const DeviceTraits& device = job.device.traits;
+  const BackendScope backend(*device.backend);
   const Checkpoints checkpoints(job.folder);
-  Parameters parameters(at::kCPU);
+  Parameters parameters(device.place, device.precision);
   const Transformer model(fit_to_data(job.options.model, job.data), parameters);
   StageState state = resume_from ? resume_from->state : StageState{};
   state.micro_batch_tokens =
       fit_micro_batch(job, model, parameters.length(), state.micro_batch_tokens);
+  if (device.backend != &Backend::cpu()) check_device(job.device, model.options());
   parameters.allocate();
   spdlog::info("{:.1f}M parameters, {} pieces, micro-batches of up to {} tokens",
                static_cast<double>(parameters.length()) / 1e6, job.data.vocabulary.size(),
@@ -88,6 +92,7 @@ Outcome train(const Job& job, const std::optional<Checkpoint>& resume_from) {
              .metrics_bytes = state.metrics_bytes};
   }
 
+  spdlog::info("peak memory: {}", format_bytes(static_cast<double>(job.device.peak_memory())));
   if (job.communicator.is_first()) {
     const bool is_new = copy_model(weights, job.folder / "model");
     spdlog::info("the model is {}in {}", is_new ? "" : "already ", (job.folder / "model").string());

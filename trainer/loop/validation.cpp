@@ -69,7 +69,8 @@ std::vector<ValidationScore> Validator::evaluate(const Transformer& model,
       Sums& sums = groups[{objective, source.language()}];
       Batch batch;
       const auto score_batch = [&] {
-        const Tensor score = evaluate_batch(model, objective, batch).cpu();
+        const Tensor score =
+            evaluate_batch(model, objective, {batch, model.output().weight.value.device()}).cpu();
         for (int i = 0; i < kScoreColumns; ++i) sums[i] += score.data_ptr<float>()[i];
         sums[kUnigramLoss] += unigram_loss(std::exchange(batch, {}));
       };

@@ -5,9 +5,14 @@
 
 namespace tarjuma {
 
-// A Batch as int32 tensors on the model's device, sent in one copy.
-struct DeviceBatch {
+// A Batch as int32 tensors on the model's device. It is sent in one copy, which the host does not
+// wait for.
+class DeviceBatch {
+ public:
   DeviceBatch(const Batch& batch, at::Device device);
+
+  // Sends another batch of the same shape to the same memory.
+  void refill(const Batch& batch) const;
 
   Tensor tokens;
   Tensor positions;
@@ -17,6 +22,10 @@ struct DeviceBatch {
   Tensor predicted;
   Tensor predicted_offsets;
   Tensor targets;
+  int64_t longest;
+
+ private:
+  Tensor joined_;
 };
 
 }  // namespace tarjuma

@@ -44,6 +44,7 @@ ModelSettings check_model(const fs::path& folder) {
 void load_weights(const fs::path& folder, const Parameters& parameters) {
   check_model(folder);
   read_safetensors(folder / kWeightsFile, parameters.by_name(parameters.values()));
+  parameters.update_operands();
 }
 
 bool copy_model(const fs::path& from, const fs::path& to) {

@@ -20,12 +20,14 @@ double draw(Initial initial, Random& random) {
 
 }  // namespace
 
-Parameters::Parameters(at::Device device) : values_(at::empty({0}, at::TensorOptions(device))) {}
+Parameters::Parameters(at::Device device, at::ScalarType precision)
+    : values_(at::empty({0}, at::TensorOptions(device))), operands_(values_.to(precision)) {}
 
 Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Initial initial) {
   const int64_t length = c10::multiply_integers(shape);
-  entries_.push_back({std::move(name), std::move(shape), initial, length_,
-                      Parameter{values_.new_empty({0}), values_.new_empty({0})}});
+  entries_.push_back(
+      {std::move(name), std::move(shape), initial, length_,
+       Parameter{values_.new_empty({0}), values_.new_empty({0}), operands_.new_empty({0})}});
   length_ += divide_up(length, kAlignment) * kAlignment;
   return entries_.back().parameter;
 }
@@ -33,9 +35,11 @@ Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Init
 void Parameters::allocate() {
   values_ = values_.new_zeros({length_});
   gradients_ = values_.new_zeros({length_});
+  operands_ = values_.to(operands_.scalar_type());  // The same tensor in float32.
   for (const Entry& entry : entries_) {
     entry.parameter.value.set_(entry.view_of(values_));
     entry.parameter.gradient.set_(entry.view_of(gradients_));
+    entry.parameter.operand.set_(entry.view_of(operands_));
   }
 }
 
@@ -48,6 +52,11 @@ void Parameters::initialise(Key key) const {
                     [&] { return static_cast<float>(draw(entry.initial, random)); });
     entry.parameter.value.copy_(host);
   }
+  update_operands();
+}
+
+void Parameters::update_operands() const {
+  if (!operands_.is_same(values_)) operands_.copy_(values_);
 }
 
 NamedTensors Parameters::by_name(const Tensor& flat) const {

@@ -22,7 +22,7 @@ struct Initial {
 // order of its forward pass, so that the backward pass completes the gradients from the end.
 class Parameters {
  public:
-  explicit Parameters(at::Device device);
+  explicit Parameters(at::Device device, at::ScalarType precision = at::kFloat);
 
   // The result is empty until `allocate`.
   Parameter declare(std::string name, std::vector<int64_t> shape, Initial initial);
@@ -30,8 +30,9 @@ class Parameters {
   int64_t length() const { return length_; }
   void allocate();
   void initialise(Key key) const;
+  // Must follow any change to the values: in bfloat16, products read a rounded copy.
+  void update_operands() const;
 
-  at::Device device() const { return values_.device(); }
   const Tensor& values() const { return values_; }
   const Tensor& gradients() const { return gradients_; }
   // Views into any buffer that is laid out like these, by parameter name.
@@ -52,6 +53,7 @@ class Parameters {
   int64_t length_ = 0;
   Tensor values_;
   Tensor gradients_;
+  Tensor operands_;
 };
 
 }  // namespace tarjuma

@@ -72,26 +72,28 @@ Tensor Transformer::encode(const DeviceBatch& batch, const Pass& pass) const {
     }
     states = apply_layer(index, states, batch, pass);
   }
-  return states;
+  return pass.causal ? states.index_select(0, batch.predicted) : states;
 }
 
 Tensor Transformer::apply_layer(size_t index, const Tensor& states, const DeviceBatch& batch,
                                 const Pass& pass) const {
   const Layer& layer = layers_[index];
   const auto epsilon = static_cast<float>(options_.norm_epsilon);
-  // In the last layer, rows that are not predicted are needed only as keys and values.
-  const bool is_last = index + 1 == layers_.size();
+  // In the last layer, rows that are not predicted are needed only as keys and values. A causal
+  // pass predicts nearly all of them.
+  const bool is_pruned = index + 1 == layers_.size() && !pass.causal;
   const auto needed = [&](const Tensor& rows) {
-    return is_last ? rows.index_select(0, batch.predicted) : rows;
+    return is_pruned ? rows.index_select(0, batch.predicted) : rows;
   };
   const Tensor keys = needed(batch.dropout_keys);
   const auto dropout = [&](Site site, double rate) {
     return dropout_at(index, site, rate, keys, pass);
   };
-  const AttentionLayout layout{.query_offsets = is_last ? batch.predicted_offsets : batch.offsets,
+  const AttentionLayout layout{.query_offsets = is_pruned ? batch.predicted_offsets : batch.offsets,
                                .key_offsets = batch.offsets,
                                .heads = options_.heads,
-                               .causal = pass.causal};
+                               .causal = pass.causal,
+                               .longest = batch.longest};
 
   Tensor x = needed(states);
   const Tensor queries = kernels::linear(x, layer.query);

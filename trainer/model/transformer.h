@@ -15,7 +15,7 @@ using GradientsReady = std::function<void(int64_t offset)>;
 
 struct Pass {
   bool training = false;  // Dropout is on.
-  bool causal = false;    // Each sequence's predicted rows must then be its first rows.
+  bool causal = false;
   GradientsReady on_gradients;
 };
 

@@ -7,21 +7,20 @@
 namespace tarjuma {
 namespace {
 
-Tensor score(const Transformer& model, Objective objective, const Batch& batch, Pass pass) {
+Tensor score(const Transformer& model, Objective objective, const DeviceBatch& batch, Pass pass) {
   const c10::AutoGradMode gradients(pass.training);
   pass.causal = objective == Objective::clm;
-  const DeviceBatch on_device(batch, model.output().weight.value.device());
-  return kernels::predict(model.encode(on_device, pass), model.output(), on_device.targets);
+  return kernels::predict(model.encode(batch, pass), model.output(), batch.targets);
 }
 
 }  // namespace
 
-Tensor learn_batch(const Transformer& model, Objective objective, const Batch& batch,
+Tensor learn_batch(const Transformer& model, Objective objective, const DeviceBatch& batch,
                    const GradientsReady& on_gradients) {
   return score(model, objective, batch, {.training = true, .on_gradients = on_gradients});
 }
 
-Tensor evaluate_batch(const Transformer& model, Objective objective, const Batch& batch) {
+Tensor evaluate_batch(const Transformer& model, Objective objective, const DeviceBatch& batch) {
   return score(model, objective, batch, {});
 }
 

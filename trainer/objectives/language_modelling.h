@@ -1,6 +1,5 @@
 #pragma once
 
-#include "datasets/sampling/batch.h"
 #include "datasets/sampling/options.h"
 #include "trainer/model/transformer.h"
 
@@ -10,8 +9,8 @@ namespace tarjuma {
 // Both calls return the batch's summed Score, on the model's device.
 
 // Also adds the gradient of the summed loss to the model's.
-Tensor learn_batch(const Transformer& model, Objective objective, const Batch& batch,
+Tensor learn_batch(const Transformer& model, Objective objective, const DeviceBatch& batch,
                    const GradientsReady& on_gradients = {});
-Tensor evaluate_batch(const Transformer& model, Objective objective, const Batch& batch);
+Tensor evaluate_batch(const Transformer& model, Objective objective, const DeviceBatch& batch);
 
 }  // namespace tarjuma

@@ -38,7 +38,7 @@ class Head {
     keys_ = keys[1] - keys[0];
     all_queries_ = own_queries(attention.queries);
     out_ = own_queries(attention.out);
-    log_sums_ = Rows(attention.log_sums)[head_] + first_query_;
+    log_sums_ = Rows(attention.saved[0])[head_] + first_query_;
     lay_out_scratch();
     copy_rows(own_keys(attention.keys_values, 0), key_rows_, keys_);
     copy_rows(own_keys(attention.keys_values, width_), value_rows_, keys_);
@@ -240,13 +240,19 @@ namespace tarjuma::cpu {
 HWY_EXPORT(attend);
 HWY_EXPORT(attend_backward);
 
-void CpuBackend::attention(const Attention& attention) const {
+void CpuBackend::attention(Attention& attention) const {
+  const Tensor& queries = attention.queries;
+  attention.out = queries.new_empty(queries.sizes());
+  attention.saved = {queries.new_empty({attention.layout.heads, queries.size(0)})};  // Log sums.
   HWY_DYNAMIC_DISPATCH(attend)(attention);
 }
 
-void CpuBackend::attention_backward(const Attention& attention, const Tensor& d_out,
-                                    const Tensor& d_queries, const Tensor& d_keys_values) const {
+std::vector<Tensor> CpuBackend::attention_backward(const Attention& attention,
+                                                   const Tensor& d_out) const {
+  const Tensor d_queries = d_out.new_empty(attention.queries.sizes());
+  const Tensor d_keys_values = d_out.new_empty(attention.keys_values.sizes());
   HWY_DYNAMIC_DISPATCH(attend_backward)(attention, d_out, d_queries, d_keys_values);
+  return {d_queries, d_keys_values};
 }
 
 }  // namespace tarjuma::cpu

@@ -5,10 +5,12 @@
 namespace tarjuma::cpu {
 
 // Each kernel is defined in the file that holds its vector code.
-class CpuBackend final : public Backend {
+class CpuBackend : public Backend {
  public:
   void multiply(const Tensor& a, const Tensor& b, const Tensor& out,
                 bool accumulate) const override;
+  void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
+                    Tensor& out) const override;
   void add_column_sums(const Tensor& x, const Tensor& sums) const override;
   void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
   void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;
@@ -20,9 +22,9 @@ class CpuBackend final : public Backend {
                 const Tensor& out) const override;
   void add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
                          const Tensor& d_residual) const override;
-  void attention(const Attention& attention) const override;
-  void attention_backward(const Attention& attention, const Tensor& d_out, const Tensor& d_queries,
-                          const Tensor& d_keys_values) const override;
+  void attention(Attention& attention) const override;
+  std::vector<Tensor> attention_backward(const Attention& attention,
+                                         const Tensor& d_out) const override;
   void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
                     const Tensor& scores, bool differentiate) const override;
   Tensor adam(const AdamStep& step) const override;

@@ -1,5 +1,6 @@
 #include "trainer/kernels/cpu/cpu_backend.h"
 #include "trainer/kernels/cpu/threads.h"
+#include "trainer/kernels/gelu_terms.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "trainer/kernels/cpu/elementwise.cpp"
@@ -61,21 +62,17 @@ void drop(const Rows& x, const Dropout& dropout, const Rows& out) {
   });
 }
 
-// The normal distribution function, from formula 7.1.26 of Abramowitz and Stegun (error 1e-7).
-// It needs exp(-x^2 / 2), and so does GELU's derivative.
+// `bell` is exp(-x^2 / 2).
 HWY_INLINE Floats normal_distribution(Floats x, Floats bell) {
-  constexpr float kScale = 0.3275911F / std::numbers::sqrt2_v<float>;
+  using namespace gelu_terms;
   const Floats t = all(1) / hn::MulAdd(hn::Abs(x), all(kScale), all(1));
-  Floats series = all(1.061405429F / 2);
-  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
-    series = hn::MulAdd(series, t, all(term / 2));
-  }
+  Floats series = all(kA0);
+  for (const float term : {kA1, kA2, kA3, kA4}) series = hn::MulAdd(series, t, all(term));
   const Floats tail = series * t * bell;
   return hn::IfThenElse(x < all(0), tail, all(1) - tail);
 }
 
 void gelu(const Rows& x, const float* bias, const Rows& slope) {
-  constexpr float kPeakDensity = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
   for_each_row(x.count, x.width, [&](int64_t row) HWY_ATTR {
     float* values = x[row];
     float* slopes = slope[row];
@@ -84,7 +81,7 @@ void gelu(const Rows& x, const float* bias, const Rows& slope) {
       const Floats bell = exp2(in * in * all(-kLog2E / 2));
       const Floats below = normal_distribution(in, bell);
       at.set(values, in * below);
-      at.set(slopes, hn::MulAdd(in * all(kPeakDensity), bell, below));
+      at.set(slopes, hn::MulAdd(in * all(gelu_terms::kPeakDensity), bell, below));
     });
   });
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "trainer/kernels/cpu/cpu_backend.h"
@@ -17,6 +18,11 @@ void cross_entropy(const Rows& logits, const float* bias, const int32_t* targets
   for_each_row(logits.count, logits.width, [&](int64_t row) HWY_ATTR {
     float* values = logits[row];
     const int32_t target = targets[row];
+    if (target < 0) {
+      std::fill_n(values, logits.width, 0.0F);
+      std::fill_n(scores[row], kScoreColumns, 0.0F);
+      return;
+    }
     const float target_logit = values[target] + bias[target];
     Floats highest = all(kNever);
     along(logits.width, [&](auto at) HWY_ATTR {

@@ -120,5 +120,10 @@ void CpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
   }
 }
 
+void CpuBackend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
+                              Tensor& out) const {
+  multiply(a, b, out.copy_(bias), /*accumulate=*/true);
+}
+
 }  // namespace tarjuma::cpu
 #endif

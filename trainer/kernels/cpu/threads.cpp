@@ -2,11 +2,9 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
 #include <vector>
 
 #include "support/arithmetic.h"
@@ -17,14 +15,6 @@ namespace {
 constexpr int64_t kValuesPerTask = int64_t{1} << 15;
 
 }  // namespace
-
-void configure_process(int threads) {
-  at::set_num_threads(threads);
-#ifdef __GLIBC__
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, INT_MAX);
-#endif
-}
 
 void for_each_task(int64_t tasks, c10::function_ref<void(int64_t)> work) {
   std::atomic<int64_t> next = 0;

@@ -9,10 +9,6 @@
 // does not depend on who computed it. Threads take tasks as they become free.
 namespace tarjuma::cpu {
 
-// Sets the threads of kernels and products, and keeps freed memory in the process: fresh pages
-// would cost a fifth of a step.
-void configure_process(int threads);
-
 void for_each_task(int64_t tasks, c10::function_ref<void(int64_t task)> work);
 void for_each_row(int64_t rows, int64_t width, c10::function_ref<void(int64_t row)> work);
 

@@ -1,0 +1,43 @@
+# Makes the target torch and, with TARJUMA_CUDA, the targets nccl and CUDA::cudart.
+
+if(TARJUMA_CUDA)
+  # Pascal to Blackwell. Code for sm_60 also runs on sm_61, and so on within a generation.
+  set(TARJUMA_ARCHITECTURES "60;70;75;80;86;90;100;120" CACHE STRING "Compute capabilities")
+  list(TRANSFORM TARJUMA_ARCHITECTURES APPEND -real OUTPUT_VARIABLE architectures)
+  list(GET TARJUMA_ARCHITECTURES -1 newest)
+  list(APPEND architectures ${newest}-virtual)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+if(TARJUMA_WHEEL)
+  # The wheel's own CMake files want a whole CUDA toolkit, where these four libraries will do.
+  add_library(torch INTERFACE IMPORTED)
+  # Searched last, since the wheel has copies of fmt's and protobuf's headers.
+  target_compile_options(torch INTERFACE "SHELL:-idirafter ${TARJUMA_WHEEL}/torch/include"
+    "SHELL:-idirafter ${TARJUMA_WHEEL}/torch/include/torch/csrc/api/include")
+  set(libraries c10 c10_cuda torch_cpu torch_cuda)
+  list(TRANSFORM libraries REPLACE ".+" "${TARJUMA_WHEEL}/torch/lib/lib\\0.so")
+  target_link_libraries(torch INTERFACE ${libraries})
+  target_link_options(torch INTERFACE LINKER:--allow-shlib-undefined)
+else()
+  # LibTorch's CMake files would put their own architectures and options into every CUDA target.
+  set(own_cuda_flags "${CMAKE_CUDA_FLAGS}")
+  set(TORCH_CUDA_ARCH_LIST 8.0)
+  unset(CMAKE_CUDA_ARCHITECTURES)
+  find_package(Torch REQUIRED)
+  set(CMAKE_CUDA_FLAGS "${own_cuda_flags}")
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+endif()
+
+if(TARJUMA_CUDA)
+  # It must be the NCCL that LibTorch loads.
+  find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED HINTS ${TARJUMA_WHEEL}/nvidia/nccl/include)
+  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 REQUIRED HINTS ${TARJUMA_WHEEL}/nvidia/nccl/lib)
+  add_library(nccl INTERFACE IMPORTED)
+  target_include_directories(nccl INTERFACE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(nccl INTERFACE ${NCCL_LIBRARY})
+endif()

@@ -1,0 +1,48 @@
+#include "datasets/sampling/padding.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "support/arithmetic.h"
+
+namespace tarjuma {
+namespace {
+
+// To one of `steps` sizes between two powers of two.
+int64_t round_up(int64_t count, int64_t steps, int64_t least_unit) {
+  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
+  const int64_t unit = std::max(power / steps, least_unit);
+  return std::max<int64_t>(divide_up(count, unit), 1) * unit;
+}
+
+}  // namespace
+
+BatchShape padded_shape(const Batch& batch) {
+  const int64_t rows = std::ssize(batch.tokens);
+  BatchShape shape{.rows = round_up(rows, 16, 64),
+                   .predictions = round_up(std::ssize(batch.predicted), 8, 32),
+                   .sequences = std::ssize(batch.offsets) - 1};
+  shape.sequences = round_up(shape.sequences + (shape.rows > rows ? 1 : 0), 1, 8);
+  shape.longest = round_up(pad(batch, shape).longest(), 1, 128);
+  return shape;
+}
+
+Batch pad(Batch batch, const BatchShape& shape) {
+  if (shape.rows > std::ssize(batch.tokens)) {
+    for (auto* values : {&batch.tokens, &batch.positions, &batch.languages, &batch.dropout_keys}) {
+      values->resize(shape.rows);
+    }
+    batch.offsets.push_back(static_cast<int32_t>(shape.rows));
+    batch.predicted_offsets.push_back(0);
+  }
+  // The last sequence, real or not, is asked for its last row again and again.
+  batch.predicted.resize(shape.predictions, static_cast<int32_t>(shape.rows - 1));
+  batch.targets.resize(shape.predictions, kNoTarget);
+  batch.predicted_offsets.back() = static_cast<int32_t>(shape.predictions);
+  for (auto* offsets : {&batch.offsets, &batch.predicted_offsets}) {
+    offsets->resize(shape.sequences + 1, offsets->back());
+  }
+  return batch;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "datasets/sampling/batch.h"
+
+namespace tarjuma {
+
+// A prediction with this target adds nothing to the loss, its gradient or the counts.
+constexpr Token kNoTarget = -1;
+
+struct BatchShape {
+  int64_t rows;
+  int64_t predictions;
+  int64_t sequences;
+  int64_t longest;  // At least the rows, and the predictions, of any sequence.
+
+  auto operator<=>(const BatchShape&) const = default;
+};
+
+// Rounds up, so that a stage's batches fall into a few shapes.
+BatchShape padded_shape(const Batch& batch);
+
+// Every row and prediction that is added belongs to a sequence: flash attention leaves rows outside
+// all sequences unwritten, and their gradients could be NaN.
+Batch pad(Batch batch, const BatchShape& shape);
+
+}  // namespace tarjuma

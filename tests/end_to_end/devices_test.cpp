@@ -1,0 +1,63 @@
+#include "tests/helpers/devices.h"
+
+#include "tests/helpers/program.h"
+
+namespace tarjuma::tests {
+namespace {
+
+using testing::DoubleNear;
+using testing::Pointwise;
+
+class Programs : public ProgramTest, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() != "Cpu" && !has_gpu()) GTEST_SKIP() << "not on this machine";
+    ProgramTest::SetUp();
+  }
+
+  // Flash attention draws other masks than the CPU.
+  Words plain_{"model.attention_dropout=0"};
+  Words on_device_ = plain_ + Words{"--device", GetParam() == "Cpu" ? "cpu" : "cuda", "--precision",
+                                    GetParam() == "CudaAuto" ? "auto" : "fp32"};
+  double tolerance_ = GetParam() == "CudaAuto" ? 0.05 : 1e-3;
+};
+INSTANTIATE_TEST_SUITE_P(On, Programs, testing::Values("Cpu", "CudaFp32", "CudaAuto"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(Programs, ResumeAndGiveTheCpusLosses) {
+  run("cpu", plain_);
+  run("device", on_device_ + Words{"stage.b.steps=11"});
+  EXPECT_THAT(run("device", on_device_).output, HasSubstr("resuming after step 11"));
+  EXPECT_THAT(losses("device"), Pointwise(DoubleNear(tolerance_), losses("cpu")));
+}
+
+TEST_P(Programs, TwoRanksGiveTheCpusLosses) {
+  run("cpu", plain_);
+  const auto rank = [&](const std::string& host) {
+    return Words{"-x", "NCCL_HOSTID=" + host} + program() + run_arguments("device", on_device_);
+  };
+  const Exit exit =
+      Process(mpirun(1) + rank("first") + Words{":", "-np", "1"} + rank("second")).wait();
+  ASSERT_EQ(exit.code, 0) << exit.output;
+  EXPECT_THAT(exit.output, HasSubstr("2 ranks"));
+  EXPECT_THAT(losses("device"), Pointwise(DoubleNear(tolerance_), losses("cpu")));
+}
+
+using GpuOptions = ProgramTest;
+
+TEST_F(GpuOptions, TwoRanksOnOneCardOrNoCardAreRefused) {
+  const Words one_card{"/usr/bin/env", "CUDA_VISIBLE_DEVICES=0"};
+  const Exit exit =
+      Process(one_card + program() + run_arguments("out", {"--device", "cuda", "--ranks", "2"}))
+          .wait();
+  EXPECT_EQ(exit.code, 2);
+  EXPECT_THAT(exit.output, HasSubstr(has_gpu() ? "would share one GPU" : "CUDA"));
+}
+
+TEST_F(GpuOptions, ARunGoesOnWithTheMicroBatchThatARankLeft) {
+  write("out/micro-batch-caps/100", "");
+  EXPECT_THAT(run("out").output, HasSubstr("up to 100 tokens"));
+}
+
+}  // namespace
+}  // namespace tarjuma::tests

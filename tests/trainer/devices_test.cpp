@@ -1,0 +1,122 @@
+#include "tests/helpers/devices.h"
+
+#include <ATen/ops/empty.h>
+
+#include "trainer/devices/gpus.h"
+#include "trainer/kernels/cuda/gpu_backend.h"
+#include "trainer/loop/memory.h"
+#include "trainer/loop/self_check.h"
+
+namespace tarjuma::tests {
+namespace {
+
+using Devices = DeviceTest;
+TARJUMA_ON_EVERY_DEVICE(Devices);
+
+TEST_P(Devices, PassTheSelfCheckAtEveryHeadSize) {
+  for (const int64_t size : {12, 32, 64, 128}) {
+    EXPECT_NO_THROW(check_device(test_device(), {.heads = 2, .width = 2 * size})) << size;
+  }
+}
+
+TEST_P(Devices, RunningOutOfMemoryIsRecognised) {
+  const auto is_recognised = [](int64_t length) {
+    try {
+      at::empty({length}, at::TensorOptions(test_device().traits.place));
+    } catch (const std::exception& error) {
+      return is_out_of_memory(error);
+    }
+    return false;
+  };
+  EXPECT_TRUE(is_recognised(int64_t{1} << 50));
+  EXPECT_FALSE(is_recognised(-1));
+}
+
+std::string finding_of(Device& device) {
+  try {
+    check_device(device, {});
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "nothing";
+}
+
+// What the self-check says when `Spoil` has changed the arguments of each kernel of one type.
+template <typename Work, auto Spoil>
+std::string finding_with() {
+  const gpu::GpuBackend backend([](const gpu::Kernel& kernel) {
+    gpu::Kernel changed = kernel;
+    if (auto* work = std::get_if<Work>(&changed)) Spoil(*work);
+    launch_on_host(changed);
+  });
+  return finding_of(*emulated_gpu(backend, at::kBFloat16));
+}
+
+TEST(SelfCheck, NamesTheKernelThatIsWrong) {
+  using QueriesBackward = gpu::Attend<32, gpu::AttentionPass::queries_backward>;
+  using KeysBackward = gpu::Attend<32, gpu::AttentionPass::keys_backward>;
+  constexpr auto kOtherMasks = [](auto& work) { ++work.masks.site; };
+  EXPECT_THAT((finding_with<gpu::AddNormBackward, kOtherMasks>()),
+              HasSubstr("the layer-norm kernel is wrong"));
+  EXPECT_THAT((finding_with<gpu::SoftmaxLoss, [](auto& work) { work.differentiate = false; }>()),
+              HasSubstr("the cross-entropy kernel is wrong"));
+  EXPECT_THAT((finding_with<KeysBackward, [](auto& work) { work.causal = false; }>()),
+              HasSubstr("the attention kernel is wrong"));
+  EXPECT_THAT((finding_with<QueriesBackward, kOtherMasks>()),
+              HasSubstr("attention kernel with dropout is wrong"));
+  EXPECT_THAT((finding_with<KeysBackward, kOtherMasks>()),
+              HasSubstr("attention kernel with dropout is wrong"));
+}
+
+TEST(SelfCheck, FindsAGraphThatDoesNothingOrRepeatsItsMasks) {
+  struct Idle : Graph {
+    void replay() override {}
+  };
+  struct IdleDevice : Device {
+    using Device::Device;
+    std::unique_ptr<Graph> capture(const std::function<void()>& /*work*/,
+                                   Graph* /*sibling*/) override {
+      return std::make_unique<Idle>();
+    }
+  };
+  IdleDevice idle({.backend = &Backend::cpu(), .replays_graphs = true});
+  EXPECT_THAT(finding_of(idle), HasSubstr("a replayed graph is wrong"));
+
+  const gpu::GpuBackend frozen([](const gpu::Kernel& kernel) {
+    static const std::vector<int32_t> keys(1000, 7);
+    gpu::Kernel changed = kernel;
+    std::visit(
+        [](auto& work) {
+          if constexpr (requires { work.heads; }) work.masks.keys = keys.data();
+        },
+        changed);
+    launch_on_host(changed);
+  });
+  EXPECT_THAT(finding_of(*emulated_gpu(frozen, at::kBFloat16)), HasSubstr("same dropout masks"));
+}
+
+TEST(Gpus, AreChosenByLocalRankWhetherARankSeesOneOrAll) {
+  EXPECT_EQ(choose_gpu(3, 4), 3);
+  EXPECT_EQ(choose_gpu(3, 1), 0);
+}
+
+TEST(Gpus, UseBf16FromAmpereOn) {
+  EXPECT_EQ(choose_precision("auto", 6), at::kFloat);
+  EXPECT_EQ(choose_precision("auto", 8), at::kBFloat16);
+  EXPECT_EQ(choose_precision("fp32", 9), at::kFloat);
+  EXPECT_THAT(refusal_of([] { choose_precision("bf16", 7); }), HasSubstr("has no bf16"));
+}
+
+TEST(GpusAcrossRanks, AreNotShared) {
+  Communicator& ranks = test_ranks();
+  const auto refusal = [&](int gpu) {
+    return refusal_of([&] { refuse_shared_gpu(std::array{'x', static_cast<char>(gpu)}, ranks); });
+  };
+  EXPECT_EQ(refusal(ranks.local_rank()), "no error");
+  EXPECT_THAT(
+      refusal(0),
+      HasSubstr(ranks.size() == 1 ? "no error" : "ranks 0 and 1 of this node would share one GPU"));
+}
+
+}  // namespace
+}  // namespace tarjuma::tests

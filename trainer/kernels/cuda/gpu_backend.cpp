@@ -1,0 +1,110 @@
+#include "trainer/kernels/cuda/gpu_backend.h"
+
+#include <ATen/ops/_fused_adamw.h>
+
+#include <array>
+
+namespace tarjuma::gpu {
+namespace {
+
+Matrix matrix(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  const bool is_bfloat16 = tensor.scalar_type() == at::kBFloat16;
+  TORCH_CHECK(tensor.is_contiguous() && (is_bfloat16 || tensor.scalar_type() == at::kFloat),
+              "kernels need contiguous float32 or bfloat16 tensors");
+  return {tensor.data_ptr(), tensor.size(0), static_cast<int>(tensor.size(1)), is_bfloat16};
+}
+
+float* floats(const Tensor& tensor) { return tensor.data_ptr<float>(); }
+
+NormArguments arguments_of(const Backend::Norm& norm) {
+  return {masks_of(norm.dropout), floats(norm.affine.weight.value), matrix(norm.standardised),
+          floats(norm.inverse_deviation)};
+}
+
+}  // namespace
+
+Masks masks_of(const Dropout& dropout) {
+  if (dropout.rate == 0) return {};
+  return {dropout.keys.data_ptr<int32_t>(), dropout.site, dropout_hash::threshold(dropout.rate),
+          1 / (1 - dropout.rate)};
+}
+
+void GpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
+                          bool accumulate) const {
+  if (out.scalar_type() == a.scalar_type()) {
+    Backend::multiply(a, b, out, accumulate);
+  } else if (accumulate) {
+    out.add_(a.mm(b));  // A weight's gradient is summed in float32.
+  } else {
+    out.copy_(a.mm(b));
+  }
+}
+
+void GpuBackend::add_column_sums(const Tensor& x, const Tensor& sums) const {
+  launch_(ColumnSums{matrix(x), floats(sums)});
+}
+
+void GpuBackend::embed(std::span<const Lookup> lookups, const Tensor& out) const {
+  std::array<Table, 3> tables{};
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    tables.at(i) = {floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>()};
+  }
+  launch_(Embed{tables[0], tables[1], tables[2], matrix(out)});
+}
+
+void GpuBackend::embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const {
+  for (const Lookup& lookup : lookups) {
+    launch_(EmbedBackward{{floats(lookup.table.gradient), lookup.ids.data_ptr<int32_t>()},
+                          matrix(d_out)});
+  }
+}
+
+void GpuBackend::dropout(const Tensor& x, const Dropout& dropout, const Tensor& out) const {
+  launch_(Drop{matrix(x), matrix(out), masks_of(dropout)});
+}
+
+void GpuBackend::bias_gelu(const Tensor& x, const Tensor& bias, const Tensor& slope) const {
+  launch_(BiasGelu{matrix(x), matrix(slope), floats(bias)});
+}
+
+void GpuBackend::bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
+                                    const Tensor& d_bias) const {
+  launch_(ColumnSums{matrix(d_out), floats(d_bias), matrix(slope), /*keeps_product=*/true});
+}
+
+void GpuBackend::add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
+                          const Tensor& out) const {
+  launch_(AddNorm{arguments_of(norm), matrix(x), matrix(residual), matrix(out),
+                  floats(norm.affine.bias.value), epsilon});
+}
+
+void GpuBackend::add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
+                                   const Tensor& d_residual) const {
+  launch_(AddNormBackward{arguments_of(norm), matrix(d_out), matrix(d_x), matrix(d_residual)});
+  launch_(
+      ColumnSums{matrix(d_out), floats(norm.affine.weight.gradient), matrix(norm.standardised)});
+  add_column_sums(d_out, norm.affine.bias.gradient);
+}
+
+void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+                              const Tensor& scores, bool differentiate) const {
+  launch_(SoftmaxLoss{matrix(logits), floats(bias), targets.data_ptr<int32_t>(), floats(scores),
+                      differentiate});
+}
+
+Tensor GpuBackend::adam(const AdamStep& step) const {
+  const Tensor predictions = step.predictions.clamp_min(1);
+  Tensor norm = step.gradients.norm().div(predictions);
+  const Tensor divisor =
+      step.clip > 0 ? predictions.mul(norm.div(step.clip).clamp_min(1)) : predictions;
+  const Tensor skip = norm.isfinite().logical_not().to(at::kFloat);
+  at::_fused_adamw_({step.weights}, {step.gradients}, {step.first_moments}, {step.second_moments},
+                    {}, {norm.new_full({}, step.step)}, step.learning_rate, step.beta1, step.beta2,
+                    step.weight_decay, step.epsilon, /*amsgrad=*/false, /*maximize=*/false, divisor,
+                    skip);
+  step.gradients.zero_();
+  return norm;
+}
+
+}  // namespace tarjuma::gpu

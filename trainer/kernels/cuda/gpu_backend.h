@@ -1,0 +1,43 @@
+#pragma once
+
+#include "trainer/kernels/backend.h"
+#include "trainer/kernels/cuda/launch.h"
+
+namespace tarjuma::gpu {
+
+// The GPU's kernels: ours where fusing pays, and LibTorch's for products, flash attention and Adam.
+// It makes no CUDA call itself and never waits for the device, so it can be captured in a graph.
+class GpuBackend : public Backend {
+ public:
+  using Launcher = void (*)(const Kernel&);
+
+  explicit GpuBackend(Launcher launch) : launch_(launch) {}
+
+  int64_t logits_per_chunk() const override { return int64_t{1} << 26; }
+  void multiply(const Tensor& a, const Tensor& b, const Tensor& out,
+                bool accumulate) const override;
+  void add_column_sums(const Tensor& x, const Tensor& sums) const override;
+  void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
+  void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;
+  void dropout(const Tensor& x, const Dropout& dropout, const Tensor& out) const override;
+  void bias_gelu(const Tensor& x, const Tensor& bias, const Tensor& slope) const override;
+  void bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
+                          const Tensor& d_bias) const override;
+  void add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
+                const Tensor& out) const override;
+  void add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
+                         const Tensor& d_residual) const override;
+  void attention(Attention& attention) const override;
+  std::vector<Tensor> attention_backward(const Attention& attention,
+                                         const Tensor& d_out) const override;
+  void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+                    const Tensor& scores, bool differentiate) const override;
+  Tensor adam(const AdamStep& step) const override;
+
+ private:
+  Launcher launch_;
+};
+
+Masks masks_of(const Dropout& dropout);
+
+}  // namespace tarjuma::gpu

@@ -1,0 +1,38 @@
+#include "trainer/loop/batch_runner.h"
+
+#include <ATen/ops/zeros.h>
+
+#include "trainer/objectives/language_modelling.h"
+
+namespace tarjuma {
+
+BatchRunner::BatchRunner(const Transformer& model, Device& device)
+    : model_(model),
+      device_(device),
+      score_(at::zeros({kScoreColumns}, at::TensorOptions(device.traits.place))) {}
+
+void BatchRunner::learn(Objective objective, const Batch& batch,
+                        const GradientsReady& on_gradients) {
+  constexpr size_t kMostGraphs = 64;
+  const at::Device place = device_.traits.place;
+  if (!device_.traits.replays_graphs) {
+    score_ += learn_batch(model_, objective, {batch, place}, on_gradients);
+    return;
+  }
+  const std::pair key{objective, padded_shape(batch)};
+  const Batch padded = pad(batch, key.second);
+  if (const auto found = graphs_.find(key); found != graphs_.end()) {
+    found->second.input.refill(padded);
+    found->second.graph->replay();
+    return;
+  }
+  DeviceBatch input(padded, place);
+  input.longest = key.second.longest;
+  const auto work = [this, objective, input] { score_ += learn_batch(model_, objective, input); };
+  work();  // This does the batch, and lets the libraries set up what they cannot during capture.
+  if (graphs_.size() == kMostGraphs) return;
+  Graph* sibling = graphs_.empty() ? nullptr : graphs_.begin()->second.graph.get();
+  graphs_.emplace(key, Recording{input, device_.capture(work, sibling)});
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "comm/communicator.h"
+#include "datasets/shards/prepared_data.h"
+#include "support/record.h"
+#include "trainer/devices/device.h"
+#include "trainer/loop/options.h"
+
+namespace tarjuma {
+
+// What a run is given.
+struct Job {
+  const TrainingOptions& options;
+  const PreparedData& data;
+  Json recipe;  // Stored in checkpoints.
+  std::filesystem::path folder;
+  Communicator& communicator;
+  Device& device;
+  std::function<bool()> stop_requested;
+};
+
+}  // namespace tarjuma

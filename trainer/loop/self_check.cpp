@@ -1,0 +1,259 @@
+#include "trainer/loop/self_check.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/error.h"
+#include "trainer/kernels/operations.h"
+#include "trainer/loop/batch_runner.h"
+
+namespace tarjuma {
+namespace {
+
+using Results = std::vector<Tensor>;
+
+constexpr int64_t kRows = 150;
+constexpr int64_t kWidth = 72;
+constexpr int64_t kPieces = 603;
+constexpr int64_t kHeads = 2;
+
+[[noreturn]] void fail(const Device& device, std::string_view kernel, const std::string& finding) {
+  throw Error(
+      "{} is wrong on {}: {}. Nothing was trained. Try --precision fp32 or --device cpu, and "
+      "please report this",
+      kernel, device.traits.description, finding);
+}
+
+// Makes the same inputs for any device, and remembers where their gradients go.
+class Inputs {
+ public:
+  explicit Inputs(Device& on) : device(on) {}
+
+  // Rounded to bfloat16, so that every precision starts from the same numbers.
+  Tensor values(at::IntArrayRef shape, double scale = 1) {
+    const Tensor host = at::empty(shape);
+    std::generate_n(host.data_ptr<float>(), host.numel(),
+                    [&] { return static_cast<float>(scale * random_.normal()); });
+    return host.to(at::kBFloat16).to(device.traits.place, at::kFloat);
+  }
+  Tensor activations(int64_t rows, int64_t width) {
+    return activations_.emplace_back(
+        values({rows, width}).to(device.traits.precision).requires_grad_());
+  }
+  Parameter parameter(at::IntArrayRef shape, double scale = 1) {
+    const Tensor value = values(shape, scale);
+    return {value, gradients_.emplace_back(value.new_zeros(shape)),
+            value.to(device.traits.precision)};
+  }
+  Affine linear(int64_t out) { return {parameter({out, kWidth}, 0.2), parameter({out})}; }
+  Tensor integers(const std::vector<int32_t>& list) const {
+    return at::tensor(list, at::kInt).to(device.traits.place);
+  }
+  Tensor ids(int64_t count, int64_t limit) {
+    std::vector<int32_t> list(count);
+    std::ranges::generate(list, [&] { return static_cast<int32_t>(random_.below(limit)); });
+    return integers(list);
+  }
+  Dropout dropout(float rate, int64_t rows = kRows) { return {rate, 1, ids(rows, INT32_MAX)}; }
+
+  Results with_gradients(const Tensor& out) {
+    if (out.requires_grad()) out.backward(values(out.sizes()).to(out.scalar_type()));
+    Results results = gradients_;
+    for (const Tensor& x : activations_) results.push_back(x.grad());
+    results.push_back(out.detach());
+    return results;
+  }
+
+  Device& device;
+
+ private:
+  Random random_{Key(1)};
+  std::vector<Tensor> activations_;
+  std::vector<Tensor> gradients_;
+};
+
+void compare(Device& device, std::string_view kernel, const std::function<Results(Inputs&)>& run) {
+  const auto results_on = [&](Device& which) {
+    const BackendScope scope(*which.traits.backend);
+    Inputs inputs(which);
+    return run(inputs);
+  };
+  Device cpu({.backend = &Backend::cpu()});
+  const Results expected = results_on(cpu);
+  const Results actual = results_on(device);
+  const double tolerance = device.traits.precision == at::kFloat ? 1e-3 : 5e-2;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const Tensor difference = actual[i].to(at::kCPU, at::kFloat) - expected[i];
+    const auto error = (difference.norm() / expected[i].norm().clamp_min(1e-20)).item<double>();
+    if (std::isnan(error) || error > tolerance) {
+      fail(device, kernel, fmt::format("it differs from the CPU by {:.2g}%", 100 * error));
+    }
+  }
+}
+
+// It has an empty sequence, as padding makes. Unless causal, the first has keys and no query.
+AttentionLayout awkward_layout(const Inputs& in, bool causal) {
+  const Tensor keys = in.integers({0, 9, 10, 10, kRows});
+  return {causal ? keys : in.integers({0, 0, 12, 12, kRows}), keys, kHeads, causal, kRows};
+}
+
+Results attend(Inputs& in, int64_t width, bool causal) {
+  const Tensor queries = in.activations(kRows, width);
+  const Tensor keys_values = in.activations(kRows, 2 * width);
+  return in.with_gradients(
+      kernels::attention(queries, keys_values, awkward_layout(in, causal), {}));
+}
+
+Results optimise(Inputs& in) {
+  const Tensor weights = in.values({5000}, 0.01);
+  const AdamStep step{.weights = weights,
+                      .gradients = in.values({5000}),
+                      .first_moments = in.values({5000}, 0.01),
+                      .second_moments = in.values({5000}, 0.01).square(),
+                      .predictions = weights.new_full({}, 7),
+                      .step = 3,
+                      .learning_rate = 0.01,
+                      .weight_decay = 10,
+                      .clip = 5};
+  return {Backend::current().adam(step), weights, step.first_moments, step.second_moments,
+          step.gradients};
+}
+
+void check_kernels(Device& device, int64_t attention_width) {
+  compare(device, "the embedding kernel", [](Inputs& in) {
+    return in.with_gradients(
+        kernels::embed({{in.parameter({kPieces, kWidth}), in.ids(kRows, kPieces)},
+                        {in.parameter({2, kWidth}), in.ids(kRows, 2)}}));
+  });
+  for (const bool gelu : {false, true}) {
+    compare(device, gelu ? "the GELU kernel" : "the linear kernel", [&](Inputs& in) {
+      const Tensor x = in.activations(kRows, kWidth);
+      return in.with_gradients((gelu ? kernels::linear_gelu : kernels::linear)(x, in.linear(200)));
+    });
+  }
+  compare(device, "the dropout kernel", [](Inputs& in) {
+    const Tensor x = in.activations(kRows, kWidth);
+    return in.with_gradients(kernels::dropout(x, in.dropout(0.3F)));
+  });
+  compare(device, "the layer-norm kernel", [](Inputs& in) {
+    const Tensor x = in.activations(kRows, kWidth);
+    const Tensor residual = in.activations(kRows, kWidth);
+    const Affine norm{in.parameter({kWidth}), in.parameter({kWidth})};
+    return in.with_gradients(kernels::add_norm(x, residual, in.dropout(0.3F), norm, 1e-5F));
+  });
+  for (const bool causal : {false, true}) {
+    compare(device, "the attention kernel",
+            [&](Inputs& in) { return attend(in, attention_width, causal); });
+  }
+  compare(device, "the cross-entropy kernel", [](Inputs& in) {
+    const Tensor x = in.activations(kRows, kWidth);
+    const Affine output = in.linear(kPieces);
+    return in.with_gradients(
+        kernels::predict(x, output, in.ids(kRows, kPieces + 50).sub(50).clamp_min(-1)));
+  });
+  compare(device, "the Adam kernel", optimise);
+}
+
+// The device's masks may not be the CPU's, so the gradient is held against a finite difference
+// under one seed. The step is along the gradient, where it stands clear of bfloat16's rounding, and
+// where another mask in the backward pass would make it twice too large.
+void check_attention_dropout(Device& device, int64_t width) {
+  Inputs in(device);
+  const std::vector<Tensor> point{in.activations(kRows, width), in.activations(kRows, 2 * width)};
+  const AttentionLayout layout = awkward_layout(in, false);
+  const Dropout dropout = in.dropout(0.5F);
+  const Tensor weights = in.values({kRows, width});
+  const auto loss = [&](const std::vector<Tensor>& at) {
+    device.seed(1);
+    return (kernels::attention(at[0], at[1], layout, dropout).to(at::kFloat) * weights).sum();
+  };
+  loss(point).backward();
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Tensor gradient = point[i].grad().to(at::kFloat);
+    const Tensor step = gradient * (0.1 / gradient.abs().max().item<double>());
+    std::vector<Tensor> ahead = point;
+    std::vector<Tensor> behind = point;
+    ahead[i] = (point[i] + step).to(device.traits.precision);
+    behind[i] = (point[i] - step).to(device.traits.precision);
+    const Tensor predicted = ((ahead[i].to(at::kFloat) - behind[i]) * gradient).sum();
+    const auto ratio = ((loss(ahead) - loss(behind)) / predicted).item<double>();
+    if (std::isnan(ratio) || std::abs(ratio - 1) > 0.15) {
+      fail(device, "the attention kernel with dropout",
+           fmt::format("a finite difference is {:.2f} times its gradient", ratio));
+    }
+  }
+}
+
+// Its batches all have one shape, so a device with graphs replays each after the first.
+class SmallModel {
+ public:
+  SmallModel(Device& device, int64_t width, double attention_dropout)
+      : parameters_(device.traits.place, device.traits.precision),
+        model_({.layers = 2,
+                .heads = kHeads,
+                .width = width,
+                .feed_forward = kWidth,
+                .positions = 64,
+                .dropout = attention_dropout > 0 ? 0 : 0.1,
+                .attention_dropout = attention_dropout,
+                .vocabulary_size = kPieces,
+                .languages = {"a"}},
+               parameters_),
+        runner_(model_, device) {
+    parameters_.allocate();
+    parameters_.initialise(Key(1));
+    learn(0, 0);
+  }
+
+  Results learn(uint64_t text, uint64_t masks) {
+    Random random{Key(text)};
+    Batch batch;
+    for (const int length : {41, 7, 20}) {
+      Sequence sequence{.languages = std::vector<int32_t>(length), .key = Key(masks).with(length)};
+      for (int i = 0; i < length; ++i) {
+        sequence.tokens.push_back(static_cast<Token>(random.below(kPieces)));
+        sequence.positions.push_back(i);
+        if (i % 3 != 0) continue;
+        sequence.predicted.push_back(i);
+        sequence.targets.push_back(static_cast<Token>(random.below(kPieces)));
+      }
+      batch.append(sequence);
+    }
+    parameters_.gradients().zero_();
+    runner_.learn(Objective::mlm, batch);
+    return {parameters_.gradients().clone(), runner_.score().clone()};
+  }
+
+ private:
+  Parameters parameters_;
+  Transformer model_;
+  BatchRunner runner_;
+};
+
+void check_model(Device& device, int64_t width) {
+  const bool replays = device.traits.replays_graphs;
+  compare(device, replays ? "a replayed graph" : "the whole model",
+          [&](Inputs& in) { return SmallModel(in.device, width, 0).learn(1, 1); });
+  if (!replays) return;
+  SmallModel model(device, width, 0.5);
+  const Tensor first = model.learn(1, 1)[0];
+  if (((model.learn(1, 2)[0] - first).norm() / first.norm()).item<double>() < 0.02) {
+    fail(device, "a replayed graph", "it draws the same dropout masks each time");
+  }
+}
+
+}  // namespace
+
+void check_device(Device& device, const ModelOptions& model) {
+  const BackendScope scope(*device.traits.backend);
+  const int64_t width = kHeads * (model.width / model.heads);
+  check_kernels(device, width);
+  if (model.attention_dropout > 0) check_attention_dropout(device, width);
+  check_model(device, width);
+}
+
+}  // namespace tarjuma
