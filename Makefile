@@ -21,8 +21,7 @@ configure = PATH="$(call tool,$(1)):$$PATH" cmake -S . -G Ninja --log-level=ERRO
   -DCMAKE_C_COMPILER="$(call tool,$(1),gcc)" -DCMAKE_CXX_COMPILER="$(call tool,$(1),g++)" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(call tool,$(1))ccache" -DMPIEXEC_EXECUTABLE="$(call tool,$(1))mpirun"
 with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
-  -DCMAKE_CUDA_COMPILER="$(call tool,$(1))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)" \
-  -DCUDA_TOOLKIT_ROOT_DIR="$(CURDIR)/$(1)/targets/x86_64-linux"
+  -DCMAKE_CUDA_COMPILER="$(call tool,$(1))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)"
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
@@ -81,14 +80,14 @@ bench-data: all .env-peers/.complete
 # WHEEL is a site-packages folder with PyTorch, and WHEEL_CUDA is the CUDA that it was built for.
 WHEEL ?= $(CURDIR)/.env-wheel
 WHEEL_CUDA ?= 13.0
-BUNDLE_ENV = .env-bundle-$(WHEEL_CUDA)
+NVCC_ENV = .env-nvcc-$(WHEEL_CUDA)
 BUNDLE_ARCHITECTURES = $(if $(filter 12.6,$(WHEEL_CUDA)),60;70;75;80;86;90,75;80;86;90;100;120)
 
-bundle: $(BUNDLE_ENV)/.complete | $(WHEEL)
-	@$(call configure,$(BUNDLE_ENV)) -B build/bundle-$(WHEEL_CUDA) -DTARJUMA_WHEEL="$(abspath $(WHEEL))" \
-	  $(call with_cuda,$(BUNDLE_ENV),$(BUNDLE_ARCHITECTURES)) -U 'NCCL_*'
-	$(BUNDLE_ENV)/bin/cmake --build build/bundle-$(WHEEL_CUDA) --parallel $(JOBS)
-	bundle/pack $(BUNDLE_ENV) build/bundle-$(WHEEL_CUDA) "$(WHEEL)" build/tarjuma-gpu.tar.xz
+bundle: .env-bundle/.complete $(NVCC_ENV)/.complete | $(WHEEL)
+	@$(call configure,.env-bundle) -B build/bundle-$(WHEEL_CUDA) -DTARJUMA_WHEEL="$(abspath $(WHEEL))" \
+	  $(call with_cuda,$(NVCC_ENV),$(BUNDLE_ARCHITECTURES)) -U 'NCCL_*'
+	.env-bundle/bin/cmake --build build/bundle-$(WHEEL_CUDA) --parallel $(JOBS)
+	bundle/pack .env-bundle build/bundle-$(WHEEL_CUDA) "$(WHEEL)" build/tarjuma-gpu.tar.xz
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
@@ -104,13 +103,17 @@ CREATE = environments/create $(@D) $(addprefix --file ,$^)
 .env-cuda/.complete: environments/common.txt environments/cuda.txt
 	CONDA_OVERRIDE_CUDA=12.9 $(CREATE)
 
-.env-bundle-%/.complete: environments/common.txt environments/bundle.txt
-	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$*
+.env-bundle/.complete: environments/common.txt environments/bundle.txt
+	$(CREATE)
+
+# Apart from the libraries, since Open MPI's package allows no CUDA 13 beside it.
+.env-nvcc-%/.complete:
+	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$* gxx_linux-64=13
 
 .env-%/.complete: environments/%.txt
 	$(CREATE)
 
-$(CURDIR)/.env-wheel: | $(BUNDLE_ENV)/.complete
+$(CURDIR)/.env-wheel: | .env-bundle/.complete
 	rm -rf "$@-partial"
-	$(BUNDLE_ENV)/bin/python -m pip install --quiet --no-compile --target "$@-partial" torch==2.11.0
+	.env-bundle/bin/python -m pip install --quiet --no-compile --target "$@-partial" torch==2.11.0
 	mv "$@-partial" "$@"

@@ -23,6 +23,8 @@ if(TARJUMA_WHEEL)
   list(TRANSFORM libraries REPLACE ".+" "${TARJUMA_WHEEL}/torch/lib/lib\\0.so")
   target_link_libraries(torch INTERFACE ${libraries})
   target_link_options(torch INTERFACE LINKER:--allow-shlib-undefined)
+  # Our threads and LibTorch's must come from one OpenMP runtime.
+  set(OpenMP_gomp_LIBRARY ${TARJUMA_WHEEL}/torch/lib/libgomp.so.1 CACHE FILEPATH "" FORCE)
 else()
   # LibTorch's CMake files would put their own architectures and options into every CUDA target.
   set(own_cuda_flags "${CMAKE_CUDA_FLAGS}")

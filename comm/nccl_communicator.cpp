@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -31,9 +30,10 @@ class NcclCommunicator final : public Communicator {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;  // Only then may it be aborted safely.
     settle(ncclCommInitRankConfig(&nccl_, host.size(), id, host.rank(), &config));
-    watchdog_.emplace(Watchdog::Library{[this] { return describe(state()); },
-                                        [this] { ncclCommAbort(std::exchange(nccl_, nullptr)); }},
-                      kDeadlineSeconds);
+    watchdog_ = std::make_unique<Watchdog>(
+        Watchdog::Library{[this] { return describe(state()); },
+                          [this] { ncclCommAbort(std::exchange(nccl_, nullptr)); }},
+        kDeadlineSeconds);
   }
 
   ~NcclCommunicator() override {
@@ -119,7 +119,7 @@ class NcclCommunicator final : public Communicator {
   Communicator& host_;
   c10::cuda::CUDAStream stream_;
   ncclComm_t nccl_ = nullptr;
-  std::optional<Watchdog> watchdog_;
+  std::unique_ptr<Watchdog> watchdog_;
 };
 
 }  // namespace

@@ -96,12 +96,12 @@ void TextSample::offer(std::string_view line, uint64_t place, const CorpusOption
     const uint64_t priority = Key(place).with(number).bits();
     if (priority >= threshold_) continue;
     heap_.push_back({priority, std::string(passage), &corpus, side});
-    std::push_heap(heap_.begin(), heap_.end());
+    std::ranges::push_heap(heap_, {}, &Passage::priority);
     held_bytes_ += cost_of(passage);
     while (held_bytes_ > capacity_ && heap_.size() > 1) {
       threshold_ = heap_.front().priority;
       held_bytes_ -= cost_of(heap_.front().text);
-      std::pop_heap(heap_.begin(), heap_.end());
+      std::ranges::pop_heap(heap_, {}, &Passage::priority);
       heap_.pop_back();
     }
   }

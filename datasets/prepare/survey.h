@@ -21,8 +21,6 @@ class TextSample {
     std::string text;
     const CorpusOptions* corpus = nullptr;
     size_t side = 0;
-
-    bool operator<(const Passage& other) const { return priority < other.priority; }
   };
 
   explicit TextSample(int64_t capacity) : capacity_(capacity) {}

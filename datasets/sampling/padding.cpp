@@ -19,11 +19,11 @@ int64_t round_up(int64_t count, int64_t steps, int64_t least_unit) {
 
 BatchShape padded_shape(const Batch& batch) {
   const int64_t rows = std::ssize(batch.tokens);
-  BatchShape shape{.rows = round_up(rows, 16, 64),
-                   .predictions = round_up(std::ssize(batch.predicted), 8, 32),
+  BatchShape shape{.rows = round_up(rows, 8, 64),
+                   .predictions = round_up(std::ssize(batch.predicted), 4, 32),
                    .sequences = std::ssize(batch.offsets) - 1};
   shape.sequences = round_up(shape.sequences + (shape.rows > rows ? 1 : 0), 1, 8);
-  shape.longest = round_up(pad(batch, shape).longest(), 1, 128);
+  shape.longest = round_up(pad(batch, shape).longest(), 1, 256);
   return shape;
 }
 

@@ -25,9 +25,14 @@ LineReader::LineReader(fs::path path)
 }
 
 bool LineReader::append_line(std::string& text) {
+  constexpr size_t kLongestLine = 500'000'000;  // Its tokens must fit in a shard.
   const size_t start = text.size();
   size_t end = block_.find('\n');
   while (end == std::string_view::npos) {
+    if (text.size() - start > kLongestLine) {
+      throw InputError("{}:{}: the line is over 500 MB. Only LF ends a line", path_.string(),
+                       lines_read_ + 1);
+    }
     text.append(block_);
     if (!read_block()) {
       if (text.size() == start) return false;

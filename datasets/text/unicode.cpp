@@ -17,7 +17,7 @@ namespace {
 UChar32 decode(std::string_view text, size_t& offset) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   UChar32 code_point = 0;
-  U8_NEXT(bytes, offset, text.size(), code_point);
+  U8_NEXT(bytes, offset, text.size(), code_point);  // NOLINT(bugprone-inc-dec-in-conditions)
   return code_point;
 }
 

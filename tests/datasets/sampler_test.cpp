@@ -238,7 +238,7 @@ TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
     const BatchShape shape = padded_shape(batch);
     const Batch padded = pad(batch, shape);
     shapes.insert(shape);
-    EXPECT_LT(shape.rows, 1.07 * static_cast<double>(batch.tokens.size()));
+    EXPECT_LT(shape.rows, 1.13 * static_cast<double>(batch.tokens.size()));
     EXPECT_EQ(std::ssize(padded.offsets), shape.sequences + 1);
     EXPECT_EQ(padded.offsets.back(), shape.rows);
     EXPECT_EQ(padded.predicted_offsets.back(), shape.predictions);
@@ -246,7 +246,7 @@ TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
     EXPECT_EQ(shape.predictions - std::ranges::count(padded.targets, kNoTarget),
               std::ssize(batch.targets));
   }
-  EXPECT_LE(shapes.size(), 24);
+  EXPECT_LE(shapes.size(), 16);
 }
 
 TEST_F(Sampling, MissingTextIsNamed) {

@@ -54,7 +54,7 @@ TEST_F(Ranks, ARunGoesOnWithAnotherNumber) {
 }
 
 TEST_F(Ranks, StopTogetherOnASignalAndResumeBitForBit) {
-  const Words options{"--ranks", "2", "stage.a.steps=400", "stage.a.save_every=1000",
+  const Words options{"--ranks", "2", "stage.a.steps=999", "stage.a.save_every=1000",
                       "stage.a.valid_every=1000"};
   run("unbroken", options);
   Process job(program() + run_arguments("broken", options));

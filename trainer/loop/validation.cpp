@@ -49,8 +49,7 @@ double mean_perplexity(std::span<const ValidationScore> scores) {
 }
 
 Validator::Validator(const PreparedData& data, const SamplingOptions& options, int64_t positions)
-    : data_(data),
-      positions_(positions),
+    : positions_(positions),
       sources_(find_sources(data, Role::valid, options)),
       masker_(Masker::for_validation(data)),
       cache_(data) {

@@ -36,7 +36,6 @@ class Validator {
   Sequence read(const Source& source, int64_t example, Objective objective);
   double unigram_loss(const Batch& batch) const;
 
-  const PreparedData& data_;
   std::vector<Objective> objectives_;
   int64_t positions_;
   std::vector<Source> sources_;

@@ -16,7 +16,7 @@ void normalise(const Backend::Norm& norm, const Rows& x, const Rows& residual, f
                const Rows& out) {
   const Masks masks(norm.dropout);
   const Rows standardised(norm.standardised);
-  float* inverse_deviations = norm.inverse_deviation.data_ptr<float>();
+  auto* inverse_deviations = norm.inverse_deviation.data_ptr<float>();
   const float* gain = norm.affine.weight.value.data_ptr<float>();
   const float* bias = norm.affine.bias.value.data_ptr<float>();
   const auto width = static_cast<float>(x.width);

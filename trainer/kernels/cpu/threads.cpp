@@ -20,7 +20,7 @@ void for_each_task(int64_t tasks, c10::function_ref<void(int64_t)> work) {
   std::atomic<int64_t> next = 0;
   at::parallel_for(0, tasks, 1, [&](int64_t /*begin*/, int64_t /*end*/) {
     // Tiny probabilities and moments would take the processor's slow path.
-    at::globalContext().setFlushDenormal(true);
+    at::Context::setFlushDenormal(true);
     for (int64_t task = next++; task < tasks; task = next++) work(task);
   });
 }

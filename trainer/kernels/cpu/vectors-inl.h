@@ -73,7 +73,8 @@ HWY_INLINE Floats exp2(Floats x) {
   const Floats shifted = x + rounder;
   const Floats fraction = x - (shifted - rounder);
   Floats power = all(1.5403530e-4F);  // The Taylor series: (ln 2)^k / k!
-  for (const float term : {1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 0.24022651F, 0.69314718F}) {
+  for (const float term :
+       {1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 0.24022651F, std::numbers::ln2_v<float>}) {
     power = hn::MulAdd(power, fraction, all(term));
   }
   power = hn::MulAdd(power, fraction, all(1));

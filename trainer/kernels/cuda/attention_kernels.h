@@ -88,8 +88,8 @@ struct Attend : AttentionArguments {
     }
     return low;
   }
-  TARJUMA_KERNEL Vector& at(float* tensor, int64_t row, int head) const {
-    return reinterpret_cast<Vector*>(tensor)[row * heads + head];
+  TARJUMA_KERNEL Vector& at(void* tensor, int64_t row, int head) const {
+    return static_cast<Vector*>(tensor)[row * heads + head];
   }
   TARJUMA_KERNEL int64_t statistic(int query, int head) const {
     return int64_t{head} * query_rows + query;

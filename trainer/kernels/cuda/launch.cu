@@ -10,8 +10,8 @@ namespace {
 // A thread, a warp, or a whole block.
 template <int Lanes>
 struct Group {
-  static constexpr int lanes = Lanes;
   int lane;
+  int lanes = Lanes;
 
   __device__ float sum(float value) const {
     return reduce(value, [](float a, float b) { return a + b; });
