@@ -7,7 +7,7 @@ ifeq ($(CUDA),1)
   ENV := .env-cuda
   BUILD := build/cuda
   ARCHITECTURES ?= 60;70;75;80;86;90;100;120
-  OPTIONS = $(call with_cuda,$(ENV),$(ARCHITECTURES))
+  OPTIONS = $(call with_cuda,$(ENV),$(ARCHITECTURES),$(ENV))
 else
   ENV := .env
   BUILD := build/cpu
@@ -20,8 +20,9 @@ configure = PATH="$(call tool,$(1)):$$PATH" cmake -S . -G Ninja --log-level=ERRO
   -DCMAKE_PREFIX_PATH="$(CURDIR)/$(1)" -DTARJUMA_WERROR=ON \
   -DCMAKE_C_COMPILER="$(call tool,$(1),gcc)" -DCMAKE_CXX_COMPILER="$(call tool,$(1),g++)" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(call tool,$(1))ccache" -DMPIEXEC_EXECUTABLE="$(call tool,$(1))mpirun"
+# The host compiler's environment, the architectures, and nvcc's environment.
 with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
-  -DCMAKE_CUDA_COMPILER="$(call tool,$(1))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)"
+  -DCMAKE_CUDA_COMPILER="$(call tool,$(3))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)"
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
@@ -85,7 +86,7 @@ BUNDLE_ARCHITECTURES = $(if $(filter 12.6,$(WHEEL_CUDA)),60;70;75;80;86;90,75;80
 
 bundle: .env-bundle/.complete $(NVCC_ENV)/.complete | $(WHEEL)
 	@$(call configure,.env-bundle) -B build/bundle-$(WHEEL_CUDA) -DTARJUMA_WHEEL="$(abspath $(WHEEL))" \
-	  $(call with_cuda,$(NVCC_ENV),$(BUNDLE_ARCHITECTURES)) -U 'NCCL_*'
+	  $(call with_cuda,.env-bundle,$(BUNDLE_ARCHITECTURES),$(NVCC_ENV))
 	.env-bundle/bin/cmake --build build/bundle-$(WHEEL_CUDA) --parallel $(JOBS)
 	bundle/pack .env-bundle build/bundle-$(WHEEL_CUDA) "$(WHEEL)" build/tarjuma-gpu.tar.xz
 

@@ -1,4 +1,4 @@
-# Makes the target torch and, with TARJUMA_CUDA, the targets nccl and CUDA::cudart.
+# Makes the target torch and, with TARJUMA_CUDA, the targets nccl and cuda_headers.
 
 if(TARJUMA_CUDA)
   # Pascal to Blackwell. Code for sm_60 also runs on sm_61, and so on within a generation.
@@ -10,7 +10,9 @@ if(TARJUMA_CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
-  find_package(CUDAToolkit REQUIRED)
+  # The runtime is the one beside nvcc, which CMake links, whatever other toolkit the system has.
+  add_library(cuda_headers INTERFACE IMPORTED)
+  target_include_directories(cuda_headers INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 endif()
 
 if(TARJUMA_WHEEL)
@@ -25,6 +27,8 @@ if(TARJUMA_WHEEL)
   target_link_options(torch INTERFACE LINKER:--allow-shlib-undefined)
   # Our threads and LibTorch's must come from one OpenMP runtime.
   set(OpenMP_gomp_LIBRARY ${TARJUMA_WHEEL}/torch/lib/libgomp.so.1 CACHE FILEPATH "" FORCE)
+  set(NCCL_INCLUDE_DIR ${TARJUMA_WHEEL}/nvidia/nccl/include)
+  set(NCCL_LIBRARY ${TARJUMA_WHEEL}/nvidia/nccl/lib/libnccl.so.2)
 else()
   # LibTorch's CMake files would put their own architectures and options into every CUDA target.
   set(own_cuda_flags "${CMAKE_CUDA_FLAGS}")
@@ -37,8 +41,8 @@ endif()
 
 if(TARJUMA_CUDA)
   # It must be the NCCL that LibTorch loads.
-  find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED HINTS ${TARJUMA_WHEEL}/nvidia/nccl/include)
-  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 REQUIRED HINTS ${TARJUMA_WHEEL}/nvidia/nccl/lib)
+  find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
+  find_library(NCCL_LIBRARY nccl REQUIRED)
   add_library(nccl INTERFACE IMPORTED)
   target_include_directories(nccl INTERFACE ${NCCL_INCLUDE_DIR})
   target_link_libraries(nccl INTERFACE ${NCCL_LIBRARY})

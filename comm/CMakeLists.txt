@@ -4,5 +4,5 @@ target_link_libraries(tarjuma_comm PUBLIC tarjuma_support torch PRIVATE MPI::MPI
 if(TARJUMA_CUDA)
   target_sources(tarjuma_comm PRIVATE nccl_communicator.cpp)
   target_compile_definitions(tarjuma_comm PUBLIC TARJUMA_CUDA)
-  target_link_libraries(tarjuma_comm PRIVATE nccl CUDA::cudart)
+  target_link_libraries(tarjuma_comm PRIVATE nccl cuda_headers)
 endif()

@@ -46,5 +46,5 @@ if(TARJUMA_CUDA)
   target_compile_options(tarjuma_cuda_kernels PRIVATE
     --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Xcompiler=-Wall,-Wextra,-Wshadow)
   target_sources(tarjuma_trainer PRIVATE devices/cuda_device.cpp)
-  target_link_libraries(tarjuma_trainer PRIVATE tarjuma_cuda_kernels CUDA::cudart)
+  target_link_libraries(tarjuma_trainer PRIVATE tarjuma_cuda_kernels cuda_headers)
 endif()
