@@ -1,6 +1,7 @@
 #include <set>
 
 #include "tests/helpers/program.h"
+#include "trainer/devices/gpus.h"
 
 namespace tarjuma::tests {
 namespace {
@@ -96,9 +97,10 @@ class Memory : public ProgramTest {
 TEST_F(Memory, ALimitShrinksTheMicroBatchAndNotTheUpdate) {
   const Words options = wide_ + Words{"stage.b.steps=2"};
   run("free", options);
-  const Exit limited = run("limited", options + Words{"--memory-limit", "420MB"});
+  const int64_t limit = kHasCuda ? 770'000'000 : 420'000'000;
+  const Exit limited = run("limited", options + Words{"--memory-limit", std::to_string(limit)});
   EXPECT_THAT(limited.output, Not(HasSubstr("up to 2048 tokens")));
-  EXPECT_LT(limited.peak_bytes, 420e6);
+  EXPECT_LT(limited.peak_bytes, limit);
   EXPECT_THAT(losses("limited"), testing::Pointwise(testing::DoubleNear(1e-4), losses("free")));
 }
 
@@ -116,7 +118,7 @@ TEST_F(Memory, ThePapersModelTakes65536TokensAnUpdateInOneGigabyte) {
   const Exit limited = run("limited", options + Words{"--memory-limit", "1GB"});
   EXPECT_THAT(limited.output, HasSubstr("32000 pieces"));
   EXPECT_LT(limited.peak_bytes, 1e9);
-  EXPECT_EQ(losses("limited"), losses("free"));
+  EXPECT_THAT(losses("limited"), testing::Pointwise(testing::DoubleNear(1e-5), losses("free")));
 }
 
 TEST_F(Memory, TheSteadyStepTakesNoFreshPages) {

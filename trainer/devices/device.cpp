@@ -19,7 +19,8 @@ namespace {
 std::unique_ptr<Device> open_cpu(const DeviceOptions& options, const Communicator& ranks) {
   if (options.precision == "bf16")
     throw InputError("the CPU trains in fp32. Leave out --precision");
-  constexpr int64_t kProgram = 200'000'000;  // Code, libraries and their work space.
+  // Code, libraries and their work space. CUDA's libraries are large even when they are not used.
+  constexpr int64_t kProgram = kHasCuda ? 550'000'000 : 200'000'000;
   constexpr int64_t kShardCache = ShardCache::kChunks * kChunkLength * sizeof(Token);
   return std::make_unique<Device>(DeviceTraits{
       .description = fmt::format("the CPU, {} thread{} a rank", options.threads,
