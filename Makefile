@@ -31,7 +31,7 @@ SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' 
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target tarjuma
-	ln -sf ../$(BUILD)/tarjuma build/tarjuma
+	ln -sf $(notdir $(BUILD))/tarjuma build/tarjuma
 
 configure: $(ENV)/.complete
 	@$(call configure,$(ENV)) -B $(BUILD) $(OPTIONS)

@@ -246,7 +246,7 @@ TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
     EXPECT_EQ(shape.predictions - std::ranges::count(padded.targets, kNoTarget),
               std::ssize(batch.targets));
   }
-  EXPECT_LE(shapes.size(), 16);
+  EXPECT_LE(shapes.size(), 32);  // Half of the graphs that a rank keeps.
 }
 
 TEST_F(Sampling, MissingTextIsNamed) {
