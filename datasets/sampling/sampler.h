@@ -40,8 +40,6 @@ class Sampler {
   void seek(std::span<const int64_t> all);
 
   const std::vector<Source>& sources() const { return sources_; }
-  // The chance of each source, for each sequence of the objective.
-  const std::vector<double>& chances(Objective objective) const { return chances_.at(objective); }
   int64_t lanes() const { return lanes_; }
   int64_t chunks_read() const { return cache_.chunks_read(); }
 
@@ -52,7 +50,7 @@ class Sampler {
   SamplingOptions options_;
   Key key_;
   std::vector<Source> sources_;
-  std::map<Objective, std::vector<double>> chances_;
+  std::map<Objective, std::vector<double>> chances_;  // Of each source, for each sequence.
   std::vector<ExampleOrder> orders_;
   Masker masker_;
   ShardCache cache_;
