@@ -26,7 +26,7 @@ with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: all configure demo test sanitize lint format bench bench-data bundle install clean
+.PHONY: all configure demo test sanitize lint format bench bench-data check-peers bundle install clean
 .NOTPARALLEL:
 
 all: configure
@@ -39,7 +39,7 @@ configure: $(ENV)/.complete
 demo: all
 	rm -rf build/demo
 	build/tarjuma run configs/demo.toml --out build/demo
-	build/tarjuma inspect build/demo/model
+	build/tarjuma translate build/demo/model --from hi --to mr configs/sample/test.hi | paste configs/sample/test.hi -
 
 test: all
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -73,7 +73,10 @@ format: .env-lint/.complete
 	.env-lint/bin/ruff format bench
 
 bench: all .env-peers/.complete
-	PATH="$(call tool,.env-peers):$$PATH" python bench/mlm_update.py build/tarjuma
+	PATH="$(call tool,.env-peers):$$PATH" python bench/updates.py build/tarjuma
+
+check-peers: all .env-peers/.complete
+	.env-peers/bin/python bench/check_scores.py build/tarjuma
 
 bench-data: all .env-peers/.complete
 	.env-peers/bin/python bench/data_scaling.py build/tarjuma --hi $(HI) --mr $(MR)

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from measure import run, training_lines
-from paper import MODEL_TOML
+from workloads import WORKLOADS
 
 
 def read_lines(paths: list[Path]) -> list[bytes]:
@@ -40,7 +40,7 @@ def measure(options: argparse.Namespace, size: int) -> tuple[int, int]:
         recipe = folder / "text.toml"
         recipe.write_text(f"""
 corpus = [{{ files = {{ hi = "text.hi" }} }}, {{ files = {{ mr = "text.mr" }} }}]
-{MODEL_TOML}
+{WORKLOADS["mlm"].model_toml()}
 [[stage]]
 objectives = ["mlm"]
 steps = {options.updates}

@@ -1,120 +1,86 @@
-"""The paper's MLM update in PyTorch. Prints the seconds of each update as JSON."""
+"""Times a workload in PyTorch. Prints, as JSON, each sample's seconds for an update's tokens."""
 
 import argparse
+import itertools
 import json
+import random
 import time
 from collections.abc import Callable
 
 import torch
-from paper import (
-    DROPOUT,
-    HEADS,
-    LAYERS,
-    LENGTH,
-    PIECES,
-    PREDICTED,
-    SEQUENCES,
-    UPDATES_PER_SAMPLE,
-    WIDTH,
-)
+from peer_models import PAD, Encoder, TransformersXlm, Translator
 from torch import Tensor, nn
-from torch.nn import functional
+from workloads import MASK_RATE, WINDOW, WORKLOADS, Workload, pair_lengths
 
-Work = Callable[[], object]
-
-
-class Layer(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.qkv = nn.Linear(WIDTH, 3 * WIDTH)
-        self.out = nn.Linear(WIDTH, WIDTH)
-        self.attention_norm = nn.LayerNorm(WIDTH)
-        self.feed_forward = nn.Sequential(
-            nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
-        )
-        self.feed_forward_norm = nn.LayerNorm(WIDTH)
-        self.dropout = nn.Dropout(DROPOUT)
-
-    def forward(self, x: Tensor) -> Tensor:
-        q, k, v = self.qkv(x).view(SEQUENCES, LENGTH, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(q, k, v, dropout_p=DROPOUT)
-        x = self.attention_norm(x + self.dropout(self.out(attended.transpose(1, 2).flatten(2))))
-        return self.feed_forward_norm(x + self.dropout(self.feed_forward(x)))
+Work = Callable[[], int]  # Returns the real tokens that it has done.
+Batch = tuple[int, list[Tensor]]
 
 
-class Idiomatic(nn.Module):
-    """Fused QKV, scaled_dot_product_attention, and logits at the masked places only."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.tokens = nn.Embedding(PIECES, WIDTH)
-        self.positions = nn.Embedding(512, WIDTH)
-        self.languages = nn.Embedding(2, WIDTH)
-        for table in (self.tokens, self.positions, self.languages):
-            nn.init.normal_(table.weight, std=WIDTH**-0.5)
-        self.body = nn.Sequential(
-            nn.LayerNorm(WIDTH), nn.Dropout(DROPOUT), *(Layer() for _ in range(LAYERS))
-        )
-        self.bias = nn.Parameter(torch.zeros(PIECES))
-
-    def forward(self, tokens: Tensor, languages: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
-        x = self.tokens(tokens) + self.positions.weight[:LENGTH] + self.languages(languages)
-        hidden = self.body(x).flatten(0, 1)[rows]
-        logits = functional.linear(hidden, self.tokens.weight, self.bias)
-        return functional.cross_entropy(logits, targets)
+def masked_batches(work: Workload) -> list[Batch]:
+    tokens = torch.randint(14, work.pieces, (work.tokens // WINDOW, WINDOW))
+    rows = torch.randperm(work.tokens)[: round(MASK_RATE * work.tokens)].sort().values
+    return [(work.tokens, [tokens, rows, torch.randint(14, work.pieces, rows.shape)])]
 
 
-class Transformers(nn.Module):
-    """transformers' XLM, spared the logits at places that are not masked."""
+def sorted_batches(work: Workload) -> list[Batch]:
+    """The whole corpus is sorted by length, so that there is as little padding as can be."""
 
-    def __init__(self) -> None:
-        from transformers import XLMConfig, XLMWithLMHeadModel
+    def padded(lengths: list[int]) -> Tensor:
+        rows = [torch.randint(14, work.pieces, (length,)) for length in lengths]
+        return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PAD)
 
-        super().__init__()
-        config = XLMConfig(
-            vocab_size=PIECES,
-            emb_dim=WIDTH,
-            n_layers=LAYERS,
-            n_heads=HEADS,
-            n_langs=2,
-            dropout=DROPOUT,
-            attention_dropout=DROPOUT,
-        )
-        self.xlm = XLMWithLMHeadModel(config).train()
-
-    def forward(self, tokens: Tensor, languages: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
-        hidden = self.xlm.transformer(tokens, langs=languages)[0].flatten(0, 1)[rows]
-        return functional.cross_entropy(self.xlm.pred_layer.proj(hidden), targets)
+    batches: list[Batch] = []
+    sources: list[int] = []
+    targets: list[int] = []
+    for source, target in sorted(pair_lengths(), key=lambda pair: (max(pair), pair[::-1])):
+        sources.append(source + 2)
+        targets.append(target + 1)
+        if (real := sum(sources) + sum(targets)) >= work.tokens:
+            tokens = padded(targets)
+            rows = (tokens != PAD).flatten().nonzero()[:, 0]
+            batches.append((real, [padded(sources), tokens, rows, tokens.flatten()[rows].roll(1)]))
+            sources, targets = [], []
+    random.Random(1).shuffle(batches)
+    return batches
 
 
-def make_update(model: nn.Module, device: str) -> Work:
+def make_update(peer: str, work: Workload, device: str) -> Work:
+    is_mlm = work.objective == "mlm"
+    model = (TransformersXlm if peer == "transformers" else Encoder if is_mlm else Translator)(work)
     model.to(device)
+    if peer == "compiled":
+        mode = "reduce-overhead" if device == "cuda" else "default"  # The first uses CUDA graphs.
+        model = torch.compile(model, mode=mode)
     optimiser = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True)
-    tokens = torch.randint(14, PIECES, (SEQUENCES, LENGTH), device=device)
-    languages = torch.zeros_like(tokens)
-    rows = torch.randperm(tokens.numel(), device=device)[:PREDICTED].sort().values
-    targets = torch.randint(14, PIECES, (PREDICTED,), device=device)
+    batches = itertools.cycle(
+        [
+            (real, [tensor.to(device) for tensor in tensors])
+            for real, tensors in (masked_batches if is_mlm else sorted_batches)(work)
+        ]
+    )
     is_bf16 = precision_on(device) == torch.bfloat16
 
-    def update() -> None:
+    def update() -> int:
+        real, tensors = next(batches)
         optimiser.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=is_bf16):
-            loss = model(tokens, languages, rows, targets)
+            loss = model(*tensors)
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5.0)
         optimiser.step()
+        return real
 
     return update
 
 
-def make_compiled(device: str) -> Work:
-    mode = "reduce-overhead" if device == "cuda" else "default"  # The first uses CUDA graphs.
-    return make_update(torch.compile(Idiomatic(), mode=mode), device)
-
-
-def make_product(device: str) -> Work:
+def make_product(work: Workload, device: str) -> Work:
     a, b, out = torch.randn(3, 2048, 2048, device=device, dtype=precision_on(device))
-    return lambda: torch.mm(a, b, out=out)
+
+    def multiply() -> int:
+        torch.mm(a, b, out=out)
+        return work.tokens
+
+    return multiply
 
 
 def precision_on(device: str) -> object:
@@ -128,32 +94,28 @@ def peak_on_gpu() -> int:
     return int(total - free - torch.cuda.memory_reserved() + torch.cuda.max_memory_reserved())
 
 
-WORK: dict[str, Callable[[str], Work]] = {
-    "product": make_product,
-    "eager": lambda device: make_update(Idiomatic(), device),
-    "compiled": make_compiled,
-    "transformers": lambda device: make_update(Transformers(), device),
-}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=WORK)
+    parser.add_argument("peer", choices=["product", "eager", "compiled", "transformers"])
+    parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--device", required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--samples", type=int, required=True)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    work = WORK[options.work](options.device)
+    work = WORKLOADS[options.workload]
+    if options.peer == "product":
+        step = make_product(work, options.device)
+    else:
+        step = make_update(options.peer, work, options.device)
     on_gpu = options.device == "cuda"
     seconds = []
     for _ in range(options.samples):
         start = time.perf_counter()
-        for _ in range(UPDATES_PER_SAMPLE[options.device]):
-            work()
+        tokens = sum(step() for _ in range(work.updates_per_sample(options.device)))
         if on_gpu:
             torch.cuda.synchronize()
-        seconds.append((time.perf_counter() - start) / UPDATES_PER_SAMPLE[options.device])
+        seconds.append((time.perf_counter() - start) * work.tokens / tokens)
     print(json.dumps({"seconds": seconds, "gpu_peak": peak_on_gpu() if on_gpu else 0}))
 
 

@@ -1,6 +1,9 @@
 #include "comm/communicator.h"
 
+#include <array>
 #include <cstdlib>
+
+#include "support/stop.h"
 
 namespace tarjuma {
 namespace {
@@ -18,6 +21,7 @@ class SingleProcess final : public Communicator {
 
   void sum(std::span<double> /*values*/) override {}
   std::string broadcast(std::string text) override { return text; }
+  std::vector<std::string> gather(const std::string& text) override { return {text}; }
   std::vector<char> gather_on_node(std::span<const char> values) override {
     return {values.begin(), values.end()};
   }
@@ -26,6 +30,17 @@ class SingleProcess final : public Communicator {
 };
 
 }  // namespace
+
+void together(Communicator& ranks, const std::function<void()>& work) {
+  std::array stopped{0.0};
+  try {
+    work();
+  } catch (const Stopped&) {
+    stopped[0] = 1;
+  }
+  ranks.sum(stopped);
+  if (stopped[0] > 0) throw Stopped();
+}
 
 std::unique_ptr<Communicator> single_process() { return std::make_unique<SingleProcess>(); }
 

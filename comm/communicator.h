@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -40,12 +41,18 @@ class Communicator {
   virtual void sum(std::span<double> values) = 0;
   // Rank 0's text. The others sleep while they wait, so rank 0 may take long.
   virtual std::string broadcast(std::string text) = 0;
+  // Each rank's text, by rank.
+  virtual std::vector<std::string> gather(const std::string& text) = 0;
   // The values of all ranks on this node, end to end. All must give the same number.
   virtual std::vector<char> gather_on_node(std::span<const char> values) = 0;
 
   // Ends every rank of the job.
   [[noreturn]] virtual void abort(int exit_code) = 0;
 };
+
+// Runs this rank's part of some work, which makes no call to `ranks`, and waits for the others.
+// If any rank has stopped, all throw Stopped.
+void together(Communicator& ranks, const std::function<void()>& work);
 
 std::unique_ptr<Communicator> single_process();
 // Initialises MPI, which takes a second or so, and can be done once in a process.

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
+#include <numeric>
 #include <thread>
 
 #include "comm/communicator.h"
@@ -70,6 +71,21 @@ class MpiCommunicator final : public Communicator {
     text.resize(length);
     check(MPI_Bcast(text.data(), length, MPI_CHAR, 0, MPI_COMM_WORLD));
     return text;
+  }
+
+  std::vector<std::string> gather(const std::string& text) override {
+    const auto length = static_cast<int>(text.size());
+    std::vector<int> lengths(size_);
+    check(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD));
+    std::vector<int> starts(size_ + 1);
+    std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+    std::string joined(starts.back(), ' ');
+    check(MPI_Allgatherv(text.data(), length, MPI_CHAR, joined.data(), lengths.data(),
+                         starts.data(), MPI_CHAR, MPI_COMM_WORLD));
+    std::vector<std::string> texts;
+    for (int rank = 0; rank < size_; ++rank)
+      texts.push_back(joined.substr(starts[rank], lengths[rank]));
+    return texts;
   }
 
   std::vector<char> gather_on_node(std::span<const char> values) override {

@@ -77,6 +77,7 @@ class NcclCommunicator final : public Communicator {
 
   void sum(std::span<double> values) override { host_.sum(values); }
   std::string broadcast(std::string text) override { return host_.broadcast(std::move(text)); }
+  std::vector<std::string> gather(const std::string& text) override { return host_.gather(text); }
   std::vector<char> gather_on_node(std::span<const char> values) override {
     return host_.gather_on_node(values);
   }

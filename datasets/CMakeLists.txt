@@ -9,9 +9,12 @@ add_library(tarjuma_datasets
   sampling/example_order.cpp
   sampling/loader.cpp
   sampling/masking.cpp
+  sampling/noise.cpp
   sampling/padding.cpp
   sampling/sampler.cpp
   sampling/source.cpp
+  sampling/stage_sources.cpp
+  shards/held_out_text.cpp
   shards/indexing.cpp
   shards/manifest.cpp
   shards/prepared_data.cpp
@@ -19,6 +22,7 @@ add_library(tarjuma_datasets
   shards/shard_file.cpp
   text/cleaning.cpp
   text/line_reader.cpp
+  text/text_lines.cpp
   text/unicode.cpp
   vocabulary/bpe.cpp
   vocabulary/learning.cpp

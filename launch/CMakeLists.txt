@@ -3,6 +3,8 @@ add_library(tarjuma_launch
   commands/inspect.cpp
   commands/prepare.cpp
   commands/run.cpp
+  commands/score.cpp
+  commands/translate.cpp
   cores.cpp
   failure.cpp
   ranks.cpp
@@ -22,7 +24,8 @@ target_compile_definitions(tarjuma_launch PRIVATE TOML_FLOAT_CHARCONV=1)
 set_source_files_properties(ranks.cpp
   PROPERTIES COMPILE_DEFINITIONS TARJUMA_MPIRUN="${MPIEXEC_EXECUTABLE}")
 
-add_executable(tarjuma main.cpp)
+add_executable(tarjuma command_line.cpp main.cpp)
 target_link_libraries(tarjuma PRIVATE tarjuma_launch CLI11::CLI11)
-target_compile_definitions(tarjuma PRIVATE TARJUMA_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cpp
+  PROPERTIES COMPILE_DEFINITIONS TARJUMA_VERSION="${PROJECT_VERSION}")
 install(TARGETS tarjuma)

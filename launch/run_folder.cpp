@@ -6,6 +6,7 @@
 #include "datasets/shards/prepared_data.h"
 #include "support/error.h"
 #include "trainer/loop/checkpoints.h"
+#include "trainer/loop/testing.h"
 
 namespace tarjuma {
 namespace {
@@ -24,7 +25,9 @@ void refuse_foreign_files(const fs::path& folder) {
   const bool is_run = fs::exists(folder / kRecipeFile) &&
                       read_file(folder / kRecipeFile).starts_with(kRecipeHeading);
   refuse_if(!is_run, kRecipeFile);
-  for (const char* name : {"model", "metrics.jsonl", "checkpoints"}) {
+  for (const std::string_view name :
+       std::initializer_list<std::string_view>{"model", "metrics.jsonl", "checkpoints", kScoresFile,
+                                               kScoreTableFile, kTranslationsFolder}) {
     refuse_if(!is_run && Checkpoints(folder).empty(), name);
   }
 }

@@ -13,7 +13,9 @@ add_executable(tarjuma_tests
   end_to_end/devices_test.cpp
   end_to_end/ranks_test.cpp
   end_to_end/resume_test.cpp
+  end_to_end/score_test.cpp
   end_to_end/training_test.cpp
+  end_to_end/translate_test.cpp
   helpers/devices.cpp
   helpers/fixtures.cpp
   helpers/program.cpp
@@ -25,7 +27,8 @@ add_executable(tarjuma_tests
   trainer/kernels_test.cpp
   trainer/learner_test.cpp
   trainer/loop_test.cpp
-  trainer/model_test.cpp)
+  trainer/model_test.cpp
+  trainer/search_test.cpp)
 target_link_libraries(tarjuma_tests PRIVATE
   tarjuma_launch GTest::gmock GTest::gtest_main HighFive::HighFive LibArchive::LibArchive
   PkgConfig::sentencepiece)

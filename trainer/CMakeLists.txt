@@ -1,9 +1,16 @@
 add_library(tarjuma_trainer
+  decode/beam.cpp
+  decode/ensemble.cpp
+  decode/loaded_models.cpp
+  decode/search.cpp
+  decode/splitting.cpp
+  decode/translator.cpp
   devices/device.cpp
   devices/gpus.cpp
   devices/host_memory.cpp
   kernels/backend.cpp
   kernels/cpu/attention.cpp
+  kernels/cpu/decoding.cpp
   kernels/cpu/elementwise.cpp
   kernels/cpu/loss.cpp
   kernels/cpu/norm.cpp
@@ -20,20 +27,36 @@ add_library(tarjuma_trainer
   loop/memory.cpp
   loop/metrics.cpp
   loop/optimiser.cpp
+  loop/plan.cpp
   loop/schedule.cpp
   loop/self_check.cpp
+  loop/shared_translation.cpp
   loop/stage.cpp
+  loop/testing.cpp
   loop/training.cpp
   loop/validation.cpp
+  model/cached_decoding.cpp
   model/device_batch.cpp
   model/model_folder.cpp
+  model/network.cpp
   model/parameters.cpp
   model/safetensors.cpp
+  model/stack.cpp
   model/transformer.cpp
-  objectives/language_modelling.cpp)
+  objectives/back_translation.cpp
+  objectives/losses.cpp
+  score/ngram_metrics.cpp
+  score/ribes.cpp
+  score/scorer.cpp
+  score/segment.cpp
+  score/table.cpp
+  score/ter.cpp
+  score/tokenise.cpp)
 target_link_libraries(tarjuma_trainer
   PUBLIC tarjuma_comm tarjuma_datasets hwy::hwy
-  PRIVATE OpenMP::OpenMP_CXX)
+  PRIVATE ICU::uc OpenMP::OpenMP_CXX)
+set_source_files_properties(score/scorer.cpp
+  PROPERTIES COMPILE_DEFINITIONS TARJUMA_VERSION="${PROJECT_VERSION}")
 
 # Kernels are compiled for these instruction sets, and the best is chosen at run time.
 target_compile_definitions(tarjuma_trainer PRIVATE

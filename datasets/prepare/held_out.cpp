@@ -1,10 +1,9 @@
 #include "datasets/prepare/held_out.h"
 
 #include "datasets/text/cleaning.h"
-#include "datasets/text/line_reader.h"
+#include "datasets/text/text_lines.h"
 #include "datasets/text/unicode.h"
 #include "support/checksum.h"
-#include "support/error.h"
 
 namespace tarjuma {
 namespace {
@@ -35,13 +34,7 @@ HeldOutLines::HeldOutLines(std::span<const CorpusOptions> corpora) {
 
 void HeldOutLines::add_file(const std::string& language, const std::filesystem::path& path) {
   LineReader reader(path);
-  for (std::string line; reader.append_line(line); line.clear()) {
-    if (!is_text(line)) {
-      throw InputError(
-          "{}:{}: is not UTF-8, and no line of a valid or test set may be dropped. "
-          "Mend the line, or save the file as UTF-8",
-          path.string(), reader.lines_read());
-    }
+  for (std::string line; read_line(reader, line);) {
     lines_.insert(key_of(language, line));
     remove_foreign_text(line);
     cleaned_lines_.insert(key_of(language, line));

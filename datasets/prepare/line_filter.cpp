@@ -6,16 +6,6 @@
 #include "datasets/text/unicode.h"
 
 namespace tarjuma {
-namespace {
-
-bool is_empty(std::string_view line) {
-  for (size_t offset = 0; offset < line.size();) {
-    if (!is_blank(next_code_point(line, offset))) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 std::string name_of(Verdict verdict) {
   constexpr std::array kNames{"kept",    "cleaned",        "with broken bytes",
@@ -27,7 +17,7 @@ std::string name_of(Verdict verdict) {
 Verdict LineFilter::apply(const CorpusOptions& corpus, size_t side, std::string& line) const {
   const std::string& language = corpus.languages[side];
   if (!is_text(line)) return Verdict::broken;
-  if (is_empty(line)) return Verdict::empty;
+  if (is_blank(line)) return Verdict::empty;
   if (!corpus.clean || corpus.languages.size() > 1 || latin_script_languages.contains(language)) {
     return held_out.contains(language, line) ? Verdict::held_out : Verdict::kept;
   }

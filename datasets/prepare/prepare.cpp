@@ -7,6 +7,7 @@
 #include "datasets/prepare/convert.h"
 #include "datasets/prepare/fingerprint.h"
 #include "datasets/prepare/survey.h"
+#include "datasets/shards/held_out_text.h"
 #include "datasets/shards/indexing.h"
 #include "datasets/shards/prepared_data.h"
 #include "support/error.h"
@@ -55,6 +56,7 @@ void write_data(const PrepareOptions& options, const std::string& fingerprint,
   Converter converter(options, filter, vocabulary, threads, survey.lines);
   for (const CorpusOptions& corpus : options.corpora) {
     manifest.corpora.push_back(converter.convert(corpus, folder));
+    keep_held_out_text(corpus, folder, manifest.corpora.back());
   }
   end_progress();
   write_index(folder, manifest);

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "datasets/text/cleaning.h"
-#include "datasets/text/line_reader.h"
+#include "datasets/text/text_lines.h"
 #include "datasets/text/unicode.h"
 #include "support/error.h"
 #include "support/random.h"
@@ -74,9 +74,7 @@ void survey_language(const PrepareOptions& options, const std::string& language,
       EncodingCheck encoding(corpus.parts[part][side]);
       for (std::string line; reader.append_line(line); line.clear()) {
         if (corpus.role != Role::train || !encoding.accepts(line)) continue;
-        // So that the sample is the same however an editor saved the file.
-        if (line.ends_with('\r')) line.pop_back();
-        if (line.starts_with("\uFEFF")) line.erase(0, 3);
+        trim_line(line);  // So that the sample is the same however an editor saved the file.
         if (!line.empty()) sample.offer(line, place++, corpus, side);
       }
       encoding.finish();

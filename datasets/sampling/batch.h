@@ -9,6 +9,15 @@
 
 namespace tarjuma {
 
+// A sentence between two </s>, and its language.
+struct Sentence {
+  std::vector<Token> tokens;
+  int32_t language = 0;
+
+  static Sentence framed(std::span<const Token> pieces, int32_t language, Token end_of_sentence);
+  std::span<const Token> pieces() const { return std::span(tokens).subspan(1, tokens.size() - 2); }
+};
+
 // One example, as the model reads it.
 struct Sequence {
   std::vector<Token> tokens;
@@ -17,21 +26,32 @@ struct Sequence {
   std::vector<int32_t> predicted;  // Indices into `tokens`, rising.
   std::vector<Token> targets;      // One for each of `predicted`.
   Key key{0};                      // Decides its dropout.
+  Sentence source;                 // In translation, where the rest is the decoder's.
+
+  static Sequence translation(Sentence source, const Sentence& target);
+  int64_t size() const { return std::ssize(tokens) + std::ssize(source.tokens); }
 };
 
 // Sequences end to end, with no padding. A row is one token.
-struct Batch {
+struct PackedRows {
   std::vector<Token> tokens;
   std::vector<int32_t> positions;
   std::vector<int32_t> languages;
   std::vector<int32_t> dropout_keys;  // One for each row: its masks go wherever it is computed.
   std::vector<int32_t> offsets{0};    // Where each sequence starts, and then the number of rows.
-  std::vector<int32_t> predicted;     // Rows, rising.
+
+  void append(const Sentence& sentence, Key key);
+};
+
+struct Batch : PackedRows {
+  std::vector<int32_t> predicted;  // Rows, rising.
   std::vector<int32_t> predicted_offsets{0};
   std::vector<Token> targets;
+  PackedRows source;  // In translation, where every other row is predicted.
 
   void append(const Sequence& sequence);
-  // The most rows, or predictions, of any sequence.
+  int64_t size() const { return std::ssize(tokens) + std::ssize(source.tokens); }
+  // The most rows, on either side, or predictions of any sequence.
   int64_t longest() const;
 };
 

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "datasets/sampling/noise.h"
+
 namespace tarjuma {
 namespace {
 
@@ -16,14 +18,16 @@ void predict_next_tokens(Sequence& sequence) {
 
 }  // namespace
 
-Masker Masker::for_training(const PreparedData& data, MaskingOptions options) {
-  return {data, options, false};
+Masker Masker::for_training(const PreparedData& data, MaskingOptions options, NoiseOptions noise) {
+  return {data, options, noise, false};
 }
 
-Masker Masker::for_validation(const PreparedData& data) { return {data, {.alpha = 0}, true}; }
+Masker Masker::for_validation(const PreparedData& data) { return {data, {.alpha = 0}, {}, true}; }
 
-Masker::Masker(const PreparedData& data, MaskingOptions options, bool always_mask)
+Masker::Masker(const PreparedData& data, MaskingOptions options, NoiseOptions noise,
+               bool always_mask)
     : rate_(options.rate),
+      noise_(noise),
       always_mask_(always_mask),
       mask_(data.vocabulary.mask()),
       weights_(data.vocabulary.size()) {
@@ -36,6 +40,10 @@ Masker::Masker(const PreparedData& data, MaskingOptions options, bool always_mas
 }
 
 void Masker::apply(Objective objective, Sequence& sequence, Random& random) const {
+  if (objective == Objective::denoise) {
+    sequence.source = add_noise(sequence.source, noise_, mask_, random);
+  }
+  if (has_source(objective)) return;
   if (objective == Objective::clm) {
     predict_next_tokens(sequence);
     return;

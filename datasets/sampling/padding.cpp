@@ -15,13 +15,26 @@ int64_t round_up(int64_t count, int64_t steps, int64_t least_unit) {
   return std::max<int64_t>(divide_up(count, unit), 1) * unit;
 }
 
+void add_filler_sequence(PackedRows& rows, int64_t total) {
+  for (auto* values : {&rows.tokens, &rows.positions, &rows.languages, &rows.dropout_keys}) {
+    values->resize(total);
+  }
+  rows.offsets.push_back(static_cast<int32_t>(total));
+}
+
 }  // namespace
 
 BatchShape padded_shape(const Batch& batch) {
   const int64_t rows = std::ssize(batch.tokens);
-  BatchShape shape{.rows = round_up(rows, 8, 64),
-                   .predictions = round_up(std::ssize(batch.predicted), 4, 32),
-                   .sequences = std::ssize(batch.offsets) - 1};
+  BatchShape shape{.sequences = std::ssize(batch.offsets) - 1};
+  if (batch.source.tokens.empty()) {
+    shape.rows = round_up(rows, 8, 64);
+    shape.predictions = round_up(std::ssize(batch.predicted), 4, 32);
+  } else {
+    // Both sides always get a filler, so that the decoder's has something to attend to.
+    shape.rows = shape.predictions = round_up(rows + 1, 8, 64);
+    shape.source_rows = round_up(std::ssize(batch.source.tokens) + 1, 8, 64);
+  }
   shape.sequences = round_up(shape.sequences + (shape.rows > rows ? 1 : 0), 1, 8);
   shape.longest = round_up(pad(batch, shape).longest(), 1, 256);
   return shape;
@@ -29,11 +42,12 @@ BatchShape padded_shape(const Batch& batch) {
 
 Batch pad(Batch batch, const BatchShape& shape) {
   if (shape.rows > std::ssize(batch.tokens)) {
-    for (auto* values : {&batch.tokens, &batch.positions, &batch.languages, &batch.dropout_keys}) {
-      values->resize(shape.rows);
-    }
-    batch.offsets.push_back(static_cast<int32_t>(shape.rows));
+    add_filler_sequence(batch, shape.rows);
     batch.predicted_offsets.push_back(0);
+  }
+  if (shape.source_rows > 0) {
+    add_filler_sequence(batch.source, shape.source_rows);
+    batch.source.offsets.resize(shape.sequences + 1, batch.source.offsets.back());
   }
   // The last sequence, real or not, is asked for its last row again and again.
   batch.predicted.resize(shape.predictions, static_cast<int32_t>(shape.rows - 1));

@@ -12,6 +12,7 @@ constexpr Token kNoTarget = -1;
 
 struct BatchShape {
   int64_t rows;
+  int64_t source_rows;
   int64_t predictions;
   int64_t sequences;
   int64_t longest;  // At least the rows, and the predictions, of any sequence.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "datasets/sampling/stage_sources.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -36,8 +37,12 @@ std::vector<double> source_chances(const std::vector<Source>& sources, Objective
   }
   const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
   if (total == 0) {
-    throw InputError("{} needs {}training text, and the stage has none", name_of(objective),
-                     objective == Objective::tlm ? "parallel " : "");
+    constexpr std::array<std::string_view, kObjectiveNames.size()> kNeeds{
+        "training text", "parallel training text",
+        "training text", "parallel training text",
+        "training text", "monolingual training text and a second language"};
+    throw InputError("{} needs {}, and the stage has none", name_of(objective),
+                     kNeeds[static_cast<size_t>(objective)]);
   }
   for (double& chance : chances) chance /= total;
   return chances;
@@ -49,7 +54,7 @@ Sampler::Sampler(const PreparedData& data, SamplingOptions options, Key key, Ran
     : options_(std::move(options)),
       key_(key),
       sources_(find_sources(data, Role::train, options_)),
-      masker_(Masker::for_training(data, options_.masking)),
+      masker_(Masker::for_training(data, options_.masking, options_.noise)),
       cache_(data),
       lanes_(count_lanes(options_)),
       // Rounding up gives rank 0 work whenever there is any.
@@ -76,7 +81,7 @@ Sampler::Draw Sampler::draw(int64_t step) {
   const Key key = key_.with("update").with(step);
   std::vector<double> weights(kObjectiveNames.size());
   for (const auto& [objective, weight] : options_.objectives) {
-    weights[static_cast<size_t>(objective)] = weight;
+    weights[static_cast<size_t>(objective)] = weight.at(step);
   }
   Draw draw{.objective = static_cast<Objective>(Random(key.with("objective")).choose(weights))};
   for (int64_t lane = first_lane_; lane < end_lane_; ++lane) draw_lane(lane, key.with(lane), draw);
@@ -97,10 +102,10 @@ void Sampler::draw_lane(int64_t lane, Key key, Draw& draw) {
     Random random(key.with(number));
     const size_t source = random.choose(chances_.at(draw.objective));
     const int64_t example = orders_[source].at(lane, cursor[1 + source]++).example;
-    Sequence sequence = sources_[source].read(example, cache_);
+    Sequence sequence = sources_[source].read(example, cache_, random);
     sequence.key = Key(random.bits());
+    credit -= counts_sentences ? 1 : sequence.size();
     masker_.apply(draw.objective, sequence, random);
-    credit -= counts_sentences ? 1 : std::ssize(sequence.tokens);
     draw.sequences.push_back(std::move(sequence));
   }
   debt = -credit;

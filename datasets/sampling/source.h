@@ -10,41 +10,53 @@
 
 namespace tarjuma {
 
-// A corpus seen as numbered examples: windows of one language's token stream, or sentence pairs.
+// A corpus seen as the numbered examples of an objective.
 class Source {
  public:
+  // Windows of one side's tokens, for MLM and CLM.
   static Source stream(const PreparedData& data, const Corpus& corpus, size_t side, int64_t length);
+  // </s> first </s> </s> second </s>, with positions that restart, for TLM.
   static Source pairs(const PreparedData& data, const Corpus& corpus);
+  static Source translations(const PreparedData& data, const Corpus& corpus, size_t source_side);
+  // Each sentence is its own source, marked as being in `from`, until it is noised or translated.
+  // Of one that is longer than `length` with its two </s>, a random stretch is taken.
+  static Source sentences(const PreparedData& data, const Corpus& corpus, size_t side,
+                          const std::string& from, int64_t length);
 
   const Corpus& corpus() const { return *corpus_; }
-  // "hi", or "hi-mr" for pairs.
-  const std::string& language() const { return language_; }
-  bool serves(Objective objective) const { return (objective == Objective::tlm) == has_pairs(); }
+  // "hi", or "hi-mr" if it has two.
+  std::string language() const { return from_ == to_ ? to_ : from_ + "-" + to_; }
+  const std::string& from() const { return from_; }
+  const std::string& to() const { return to_; }
+  bool serves(Objective objective) const {
+    return objective_ == (objective == Objective::clm ? Objective::mlm : objective);
+  }
   int64_t examples() const { return first_examples_.back(); }
   int64_t size(SizeUnit unit) const;
   // Upper bounds for any example's tokens, and for its positions.
-  int64_t longest_sequence() const { return has_pairs() ? 2 * positions() : positions(); }
+  int64_t longest_sequence() const;
   int64_t positions() const;
+  // Of a sentence, in the language that it is translated from or into.
+  double mean_pieces(const std::string& language) const;
 
-  // A pair reads </s> first </s> </s> second </s>, and its positions restart with the second half.
-  Sequence read(int64_t example, ShardCache& cache) const;
+  Sequence read(int64_t example, ShardCache& cache, Random& random) const;
 
  private:
-  Source(const PreparedData& data, const Corpus& corpus, std::vector<size_t> sides, int64_t window);
+  Source(const PreparedData& data, const Corpus& corpus, Objective objective,
+         std::vector<size_t> sides, int64_t window);
 
-  bool has_pairs() const { return sides_.size() == 2; }
+  Sentence read_window(const Shard& shard, int64_t index, ShardCache& cache) const;
+  Sentence read_sentence(const Shard& shard, size_t side, int64_t index, ShardCache& cache,
+                         Random& random) const;
 
   const PreparedData* data_;
   const Corpus* corpus_;
+  Objective objective_;
   std::vector<size_t> sides_;
-  int64_t window_;
-  std::string language_;
+  int64_t window_;  // Zero for whole sentences.
+  std::string from_;
+  std::string to_;
   std::vector<int64_t> first_examples_{0};  // Of each shard, and then the total.
 };
-
-// The sources of the corpora with this role that the stage's objectives can read.
-// Streams come from monolingual text and from either side of parallel text.
-std::vector<Source> find_sources(const PreparedData& data, Role role,
-                                 const SamplingOptions& options);
 
 }  // namespace tarjuma

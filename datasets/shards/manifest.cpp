@@ -21,7 +21,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::train, name_of(Role::train)},
                                     {Role::valid, name_of(Role::valid)},
                                     {Role::test, name_of(Role::test)}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, file, checksum, sentences, tokens, longest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Corpus, name, role, languages, weight, shards, dropped, cleaned)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Corpus, name, role, languages, weight, shards,
+                                                dropped, cleaned, text_checksums)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, vocabulary_hash, piece_counts_checksum, fingerprint,
                                    corpora)
 

@@ -34,7 +34,8 @@ struct Corpus {
   double weight = 1;
   std::vector<Shard> shards;
   LineCounts dropped;
-  int64_t cleaned = 0;  // Lines that were kept, less a URL or some English.
+  int64_t cleaned = 0;                      // Lines that were kept, less a URL or some English.
+  std::vector<std::string> text_checksums;  // For each language, if its text is kept too.
 
   bool is_parallel() const { return languages.size() == 2; }
   int64_t sentences() const;

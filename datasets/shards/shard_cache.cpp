@@ -21,6 +21,13 @@ void ShardCache::append(const Shard& shard, size_t side, Array array, int64_t be
   }
 }
 
+std::pair<int64_t, int64_t> ShardCache::sentence_range(const Shard& shard, size_t side,
+                                                       int64_t sentence) {
+  std::vector<int32_t> offsets;
+  append(shard, side, Array::offsets, sentence, sentence + 2, offsets);
+  return {offsets[0], offsets[1]};
+}
+
 const ShardReader& ShardCache::open(const Shard& shard) {
   return *files_.get(&shard, [&] {
     const std::filesystem::path path = data_->folder / shard.file;

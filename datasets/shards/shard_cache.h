@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "datasets/shards/lru_cache.h"
@@ -22,6 +23,8 @@ class ShardCache {
   // Appends the array's values [begin, end) to `values`.
   void append(const Shard& shard, size_t side, Array array, int64_t begin, int64_t end,
               std::vector<int32_t>& values);
+  // Where a sentence's tokens begin and end, with its </s>.
+  std::pair<int64_t, int64_t> sentence_range(const Shard& shard, size_t side, int64_t sentence);
   int64_t chunks_read() const { return chunks_read_; }
 
  private:

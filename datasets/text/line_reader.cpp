@@ -1,6 +1,8 @@
 #include "datasets/text/line_reader.h"
 
 #include <archive.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include "support/error.h"
 #include "support/files.h"
@@ -22,6 +24,16 @@ LineReader::LineReader(fs::path path)
   const int status = archive_read_next_header(archive_.get(), &entry);
   ended_ = status == ARCHIVE_EOF;
   if (!ended_ && status != ARCHIVE_OK) fail();
+}
+
+LineReader::LineReader()
+    : path_("standard input"), archive_(nullptr, archive_read_free), buffer_(size_t{64} << 10) {}
+
+bool LineReader::would_wait() const {
+  constexpr int kPatienceMilliseconds = 5;
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  return !archive_ && !ended_ && block_.find('\n') == std::string_view::npos &&
+         poll(&input, 1, kPatienceMilliseconds) == 0;
 }
 
 bool LineReader::append_line(std::string& text) {
@@ -50,6 +62,7 @@ bool LineReader::append_line(std::string& text) {
 bool LineReader::read_block() {
   block_ = {};
   if (ended_) return false;
+  if (!archive_) return read_standard_input();
   const void* bytes = nullptr;
   size_t size = 0;
   la_int64_t offset = 0;
@@ -59,6 +72,14 @@ bool LineReader::read_block() {
   if (status != ARCHIVE_OK) fail();
   block_ = {static_cast<const char*>(bytes), size};
   return true;
+}
+
+bool LineReader::read_standard_input() {
+  const ssize_t size = read(STDIN_FILENO, buffer_.data(), buffer_.size());
+  if (size < 0) throw InputError("{}: cannot read: {}", name(), last_system_error());
+  block_ = {buffer_.data(), static_cast<size_t>(size)};
+  ended_ = size == 0;
+  return !ended_;
 }
 
 void LineReader::fail() const {

@@ -1,12 +1,16 @@
 #include "datasets/text/unicode.h"
 
+#include <unicode/brkiter.h>
 #include <unicode/bytestream.h>
+#include <unicode/locid.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>
+#include <unicode/utext.h>
 #include <unicode/utf8.h>
 
 #include <cstdint>
+#include <memory>
 
 #include "support/error.h"
 
@@ -49,6 +53,35 @@ std::string to_nfc(std::string_view text) {
   }
   if (U_FAILURE(status) != 0) throw Error("cannot normalise text: {}", u_errorName(status));
   return normalised;
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lowered;
+  return icu::UnicodeString::fromUTF8(text).toLower(icu::Locale::getRoot()).toUTF8String(lowered);
+}
+
+std::vector<std::string_view> split_sentences(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  // The English list of abbreviations keeps "Mr. Rao" together, and does no harm elsewhere.
+  thread_local const std::unique_ptr<icu::BreakIterator> breaks(
+      icu::BreakIterator::createSentenceInstance("en@ss=standard", status));
+  const icu::LocalUTextPointer view(
+      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  if (breaks) breaks->setText(view.getAlias(), status);
+  if (U_FAILURE(status) != 0) throw Error("cannot split sentences: {}", u_errorName(status));
+  std::vector<std::string_view> sentences;
+  for (int32_t start = breaks->first(), end = breaks->next(); end != icu::BreakIterator::DONE;
+       start = end, end = breaks->next()) {
+    sentences.push_back(text.substr(start, end - start));
+  }
+  return sentences;
+}
+
+bool is_blank(std::string_view text) {
+  for (size_t offset = 0; offset < text.size();) {
+    if (!is_blank(next_code_point(text, offset))) return false;
+  }
+  return true;
 }
 
 bool is_blank(char32_t code_point) {

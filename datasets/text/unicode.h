@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tarjuma {
 
@@ -14,9 +15,14 @@ char32_t next_code_point(std::string_view text, size_t& offset);
 std::string to_utf8(char32_t code_point);
 
 std::string to_nfc(std::string_view text);
+std::string to_lower(std::string_view text);
+
+// By Unicode's rules, which know the danda. Nothing is left out.
+std::vector<std::string_view> split_sentences(std::string_view text);
 
 // White space, and the byte-order mark, which normalisation removes.
 bool is_blank(char32_t code_point);
+bool is_blank(std::string_view text);
 
 // Calls `visit` with each stretch of `text` between ASCII spaces.
 template <typename Visit>

@@ -13,9 +13,16 @@ namespace tarjuma {
 namespace {
 
 constexpr size_t kCachedWords = size_t{1} << 18;
+constexpr std::string_view kWordStart = "\u2581";
+
+// A byte piece is written <0xE0>.
+std::string bytes_of_piece(const sentencepiece::SentencePieceProcessor& processor, Token token) {
+  const std::string& piece = processor.IdToPiece(token);
+  if (!processor.IsByte(token)) return piece;
+  return {static_cast<char>(std::stoi(piece.substr(1), nullptr, 16))};
+}
 
 bool has_independent_words(const sentencepiece::SentencePieceProcessor& processor) {
-  constexpr std::string_view kWordStart = "\u2581";
   for (int id = 0; id < processor.GetPieceSize(); ++id) {
     if (processor.IdToPiece(id).find(kWordStart, 1) != std::string::npos) return false;
   }
@@ -47,6 +54,20 @@ Token Vocabulary::unknown() const { return processor_->unk_id(); }
 
 bool Vocabulary::is_special(Token token) const {
   return token == mask_ || processor_->IsControl(token) || processor_->IsUnknown(token);
+}
+
+bool Vocabulary::is_printable(Token token) const {
+  return !is_special(token) &&
+         std::ranges::none_of(bytes_of_piece(*processor_, token),
+                              [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+bool Vocabulary::starts_word(Token token) const {
+  return processor_->IdToPiece(token).starts_with(kWordStart);
+}
+
+bool Vocabulary::continues_character(Token token) const {
+  return (bytes_of_piece(*processor_, token)[0] & 0xc0) == 0x80;
 }
 
 std::vector<Token> Vocabulary::encode(std::string_view text) const {

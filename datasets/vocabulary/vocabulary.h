@@ -31,6 +31,11 @@ class Vocabulary {
   Token unknown() const;
   // True for ids that stand for no text.
   bool is_special(Token token) const;
+  // False for special pieces, and for those that would put a control character into a line.
+  bool is_printable(Token token) const;
+  bool starts_word(Token token) const;
+  // True for a byte in the middle of a character.
+  bool continues_character(Token token) const;
   // True if a line's tokens are those of its words, one after another.
   bool encodes_by_word() const { return encodes_by_word_; }
 

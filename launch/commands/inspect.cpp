@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "datasets/shards/indexing.h"
 #include "datasets/shards/prepared_data.h"
 #include "datasets/shards/shard_file.h"
@@ -65,6 +67,10 @@ void describe_model(const fs::path& folder) {
   fmt::print("  parameters: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n",
              settings.parameters, model.vocabulary_size, settings.vocabulary_hash,
              fmt::join(model.languages, ", "));
+  if (!model.has_decoder()) return;
+  fmt::print("  decoder layers: {}\n  translates from {} into {}\n", model.decoder_layers,
+             fmt::join(std::views::keys(model.reads), ", "),
+             fmt::join(std::views::keys(model.writes), ", "));
 }
 
 void describe_checkpoint(const Checkpoint& checkpoint) {
@@ -72,8 +78,10 @@ void describe_checkpoint(const Checkpoint& checkpoint) {
   fmt::print("checkpoint: {}\n  stage {}, step {}, after {} of training\n",
              checkpoint.folder.string(), state.name, state.step, format_duration(state.seconds));
   if (state.perplexity > 0) fmt::print("  validation perplexity: {:.2f}\n", state.perplexity);
+  if (state.score > 0) fmt::print("  validation score: {:.2f}\n", state.score);
   if (state.result_step() != state.step) {
-    fmt::print("  best so far: {:.2f} at step {}\n", state.best_perplexity, state.best_step);
+    fmt::print("  best so far: {:.2f} at step {}\n",
+               state.best_score > 0 ? state.best_score : state.best_perplexity, state.best_step);
   }
   describe_model(checkpoint.folder);
 }

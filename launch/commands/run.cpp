@@ -10,6 +10,7 @@
 #include "launch/recipe/changes.h"
 #include "launch/run_folder.h"
 #include "launch/signals.h"
+#include "support/stop.h"
 #include "trainer/loop/training.h"
 
 namespace tarjuma {
@@ -21,7 +22,8 @@ std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& setti
   std::optional<Checkpoint> checkpoint;
   if (ranks.is_first()) checkpoint = Checkpoints(out).newest();
   if (checkpoint) {
-    const auto changes = forbidden_changes(checkpoint->recipe, settings, checkpoint->state.stage);
+    const auto changes = forbidden_changes(checkpoint->recipe, settings, checkpoint->state.stage,
+                                           checkpoint->has_decoder);
     if (!changes.empty()) {
       throw InputError("cannot go on from {}: {}. Restore the recipe, or choose another --out",
                        checkpoint->folder.string(), fmt::join(changes, "; "));
@@ -55,17 +57,20 @@ ExitCode run(const RunOptions& options, Communicator& ranks) {
                 .recipe = deciding_settings(recipe, data.manifest),
                 .folder = options.out,
                 .communicator = connected ? *connected : ranks,
-                .device = *device,
-                .stop_requested = stop_requested};
+                .device = *device};
   const std::optional<Checkpoint> checkpoint = find_checkpoint(options.out, job.recipe, ranks);
   if (folder) folder->write_recipe(recipe);
   spdlog::info("training with {} rank{} on {}", ranks.size(), ranks.size() == 1 ? "" : "s",
                device->traits.description);
   stop_gracefully_on(SIGINT);
   stop_gracefully_on(SIGTERM);
-  if (train(job, checkpoint) == Outcome::finished) return kDone;
-  spdlog::info("stopped and saved. Run the same command to go on");
-  return kResumable;
+  try {
+    train(job, checkpoint);
+    return kDone;
+  } catch (const Stopped&) {
+    spdlog::info("stopped and saved. Run the same command to go on");
+    return kResumable;
+  }
 }
 
 }  // namespace

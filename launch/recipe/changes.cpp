@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "trainer/model/model_folder.h"
+
 namespace tarjuma {
 namespace {
 
@@ -22,15 +24,21 @@ Json deciding_settings(const Recipe& recipe, const Manifest& data) {
   const Json resolved = Json::parse(recipe.resolved_json);
   Json settings{{"data", data.identity()}};
   for (const char* key : {"seed", "model", "sampling", "stage"}) settings[key] = resolved.at(key);
+  if (const auto& start = recipe.training.start_from; !start.empty()) {
+    settings["stage"][0]["start_from"] = "the weights " + check_model(start).weights_checksum;
+  }
   return settings;
 }
 
-std::vector<std::string> forbidden_changes(const Json& saved, const Json& current, int64_t stage) {
+std::vector<std::string> forbidden_changes(const Json& saved, const Json& current, int64_t stage,
+                                           bool has_decoder) {
   std::vector<std::string> changes;
   if (saved.at("data") != current.at("data")) changes.emplace_back("the data is different");
   compare(saved, current, "", {"data", "model", "sampling", "stage"}, changes);
+  std::set<std::string> unused;
+  if (!has_decoder) unused.insert("decoder_layers");
   for (const std::string table : {"model", "sampling"}) {
-    compare(saved.at(table), current.at(table), table + ".", {}, changes);
+    compare(saved.at(table), current.at(table), table + ".", unused, changes);
   }
   for (int64_t index = 0; index <= stage; ++index) {
     const Json& before = saved.at("stage").at(index);
@@ -41,7 +49,13 @@ std::vector<std::string> forbidden_changes(const Json& saved, const Json& curren
     }
     std::set<std::string> free_keys{"save_every", "save_time"};
     if (index == stage) free_keys.insert({"steps", "time", "valid_every", "patience"});
-    compare(before, current.at("stage").at(index), name + ".", free_keys, changes);
+    const Json& now = current.at("stage").at(index);
+    compare(before, now, name + ".", free_keys, changes);
+    if (now.contains("start_from") && !before.contains("start_from"))
+      changes.push_back(name + ".start_from is new");
+    // Checkpoints of format 1 do not know the key.
+    if (now.value("average", 0) != 0 && !before.contains("average"))
+      changes.push_back(name + ".average is new");
   }
   return changes;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasets/vocabulary/learning.h"
+#include "datasets/vocabulary/vocabulary.h"
 #include "launch/recipe/sections.h"
 
 namespace tarjuma {
@@ -49,12 +50,17 @@ CorpusOptions read_corpus(Section& section, const std::vector<CorpusOptions>& ea
   return corpus;
 }
 
-VocabularyOptions read_vocabulary(Section section) {
+VocabularyOptions read_vocabulary(Section section, const std::filesystem::path& start_from) {
   VocabularyOptions vocabulary;
   section.refuse_both("size", "file");
   section.refuse_both("alpha", "file");
-  if (section.has("file")) {
-    vocabulary.file = section.read_path("file");
+  for (const char* key : {"size", "alpha"}) {
+    if (start_from.empty() || !section.has(key)) continue;
+    section.fail(key,
+                 "cannot be set, since the model that training starts from has its vocabulary");
+  }
+  if (section.has("file") || !start_from.empty()) {
+    vocabulary.file = section.read_path("file", start_from / kVocabularyFile);
   } else {
     section.read("size", vocabulary.size, {kReservedPieces + 30, 1 << 20});
     section.read("alpha", vocabulary.alpha, {0, 1});
@@ -66,7 +72,7 @@ VocabularyOptions read_vocabulary(Section section) {
 
 }  // namespace
 
-PrepareOptions read_text_sections(Section& recipe) {
+PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& start_from) {
   PrepareOptions options;
   for (Section& section : recipe.tables("corpus")) {
     options.corpora.push_back(read_corpus(section, options.corpora));
@@ -75,7 +81,7 @@ PrepareOptions read_text_sections(Section& recipe) {
     recipe.fail("corpus",
                 "is needed: give training text in [[corpus]], or a prepared folder in data");
   }
-  options.vocabulary = read_vocabulary(recipe.table("vocabulary"));
+  options.vocabulary = read_vocabulary(recipe.table("vocabulary"), start_from);
   Section prepare = recipe.table("prepare");
   prepare.read("max_length", options.max_length, {1, 1 << 16});
   prepare.read("shard_tokens", options.shard_tokens, {1000, 1e9});

@@ -56,7 +56,7 @@ Recipe load_recipe(const fs::path& file, std::span<const std::string> overrides)
   if (root.has("data")) {
     recipe.data = read_data_folder(root);
   } else {
-    recipe.text = read_text_sections(root);
+    recipe.text = read_text_sections(root, recipe.training.start_from);
   }
   recipe.resolved_toml = format_with<toml::toml_formatter>(table);
   recipe.resolved_json = format_with<toml::json_formatter>(table);

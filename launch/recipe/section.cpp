@@ -126,7 +126,7 @@ double Section::read_seconds(std::string_view key, std::string text) {
 
 std::map<std::string, double> Section::read_weights(std::string_view key) {
   std::map<std::string, double> weights;
-  if (has(key) && table_->get(key)->is_table()) {
+  if (has_table(key)) {
     Section inner = table(key);
     for (const std::string& name : inner.keys()) inner.read(name, weights[name], kPositive);
   } else {
@@ -137,8 +137,27 @@ std::map<std::string, double> Section::read_weights(std::string_view key) {
   return weights;
 }
 
-fs::path Section::read_path(std::string_view key) {
-  std::string text;
+std::map<int64_t, double> Section::read_knots(std::string_view key) {
+  std::map<int64_t, double> knots;
+  const toml::array* list = table_->get_as<toml::array>(key);
+  if (list == nullptr || list->empty()) {
+    read(key, knots[0], kPositive);
+    return knots;
+  }
+  for (const toml::node& item : *list) {
+    const toml::node_view knot(item);
+    const int64_t step = knot[0].value_or(int64_t{-1});
+    const double value = knot[1].value_or(-1.0);
+    if (step < 0 || knot[2] || (!knots.empty() && step <= knots.rbegin()->first)) {
+      fail(key,
+           "must be a number, or rising steps with their weights, as in [[0, 1], [5000, 0.1]]");
+    }
+    check_range(key, knots[step] = value, kNotNegative);
+  }
+  return knots;
+}
+
+fs::path Section::read_path(std::string_view key, std::string text) {
   read(key, text);
   fs::path path = fs::absolute(*file_).parent_path() / text;
   if (!fs::exists(path)) fail(key, fmt::format("names {}, which does not exist", path.string()));

@@ -43,8 +43,10 @@ class Section {
   double read_seconds(std::string_view key, std::string text);
   // A list of names, which weigh 1 each, or a table of weights.
   std::map<std::string, double> read_weights(std::string_view key);
+  // One number, or a list such as [[0, 1], [5000, 0.1]] of rising steps and their values.
+  std::map<int64_t, double> read_knots(std::string_view key);
   // Relative to the recipe. The resolved recipe has it absolute.
-  std::filesystem::path read_path(std::string_view key);
+  std::filesystem::path read_path(std::string_view key, std::string text = "");
   // Each may be a glob.
   std::vector<std::filesystem::path> read_files(std::string_view key);
 
@@ -58,6 +60,7 @@ class Section {
                 std::span<const std::string_view> names) const;
 
   bool has(std::string_view key);
+  bool has_table(std::string_view key) { return has(key) && table_->get(key)->is_table(); }
   // Makes keys known before they are read, so that a misspelt key is reported before a missing one.
   void allow(std::initializer_list<const char*> keys) { known_.insert(keys.begin(), keys.end()); }
   std::vector<std::string> keys() const;

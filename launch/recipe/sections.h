@@ -7,8 +7,9 @@
 namespace tarjuma {
 
 // [[corpus]], [vocabulary] and [prepare].
-PrepareOptions read_text_sections(Section& recipe);
-// The seed, [model], [sampling] and [[stage]].
+// `start_from` is the model that gives the vocabulary, or empty.
+PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& start_from);
+// The seed, [model], [sampling], [[stage]] and [test].
 TrainingOptions read_training_sections(Section& recipe);
 
 }  // namespace tarjuma

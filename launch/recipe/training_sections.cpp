@@ -2,31 +2,58 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "launch/recipe/sections.h"
+#include "trainer/model/model_folder.h"
 
 namespace tarjuma {
 namespace {
 
-constexpr std::array<std::string_view, 1> kModelTypes{"xlm"};
+constexpr std::array<std::string_view, 2> kModelTypes{"xlm", "transformer"};
 
 enum class OptimiserKind : uint8_t { adam, adamw };
 constexpr std::array<std::string_view, 2> kOptimiserNames{"adam", "adamw"};
 
-ModelOptions read_model(Section section) {
-  ModelOptions model;
+// A model that training starts from gives the defaults, and its shape cannot change.
+void refuse_new_shape(const Section& section, const ModelOptions& model,
+                      const ModelOptions& start) {
+  const auto keep = [&](std::string_view key, const auto& now, const auto& before) {
+    if (now == before) return;
+    section.fail(
+        key, fmt::format("is {}, and the model that training starts from has {}. Leave it out", now,
+                         before));
+  };
+  keep("type", model.type, start.type);
+  keep("layers", model.layers, start.layers);
+  if (start.has_decoder()) keep("decoder_layers", model.decoder_layers, start.decoder_layers);
+  keep("heads", model.heads, start.heads);
+  keep("width", model.width, start.width);
+  keep("feed_forward", model.feed_forward, start.feed_forward);
+  keep("positions", model.positions, start.positions);
+}
+
+ModelOptions read_model(Section section, const std::optional<ModelOptions>& start) {
+  ModelOptions model = start.value_or(ModelOptions());
   section.read("type", model.type);
   section.choose("type", model.type, kModelTypes);
+  if (model.is_pre_norm() && !start) {
+    model.attention_dropout = 0;
+    model.norm_epsilon = 1e-5;
+  }
   section.read("layers", model.layers, {1, 1000});
+  if (!model.has_decoder()) model.decoder_layers = model.layers;
+  section.read("decoder_layers", model.decoder_layers, {1, 1000});
   section.read("heads", model.heads, {1, 1 << 10});
   section.read("width", model.width, {1, 1 << 16});
-  model.feed_forward = 4 * model.width;
+  if (!start) model.feed_forward = 4 * model.width;
   section.read("feed_forward", model.feed_forward, {1, 1 << 18});
   section.read("positions", model.positions, {2, 1 << 17});
   section.read("dropout", model.dropout, {0, 0.99});
   section.read("attention_dropout", model.attention_dropout, {0, 0.99});
   section.read("norm_epsilon", model.norm_epsilon, {1e-30, 1});
   section.refuse_unknown_keys();
+  if (start) refuse_new_shape(section, model, *start);
   if (model.width % model.heads != 0) {
     section.fail("width", fmt::format("is {}, and must be a multiple of heads ({})", model.width,
                                       model.heads));
@@ -43,12 +70,31 @@ SamplingOptions read_sampling(Section section) {
   return sampling;
 }
 
-void read_batches(Section& section, SamplingOptions& sampling) {
-  for (const auto& [name, weight] : section.read_weights("objectives")) {
-    sampling
-        .objectives[static_cast<Objective>(section.choose("objectives", name, kObjectiveNames))] =
-        weight;
+std::map<Objective, Weight> read_objectives(Section& stage) {
+  std::map<Objective, Weight> objectives;
+  const auto weight_of = [&](const std::string& name) -> Weight& {
+    return objectives[static_cast<Objective>(stage.choose("objectives", name, kObjectiveNames))];
+  };
+  if (stage.has_table("objectives")) {
+    Section table = stage.table("objectives");
+    for (const std::string& name : table.keys()) weight_of(name) = Weight(table.read_knots(name));
+  } else {
+    for (const auto& [name, weight] : stage.read_weights("objectives")) weight_of(name) = weight;
   }
+  for (const auto& [objective, weight] : objectives) {
+    for (const auto& [knot, value] : weight.knots) {
+      const int64_t step = std::max<int64_t>(knot, 1);
+      if (std::ranges::any_of(objectives,
+                              [&](const auto& other) { return other.second.at(step) > 0; }))
+        continue;
+      stage.fail("objectives", fmt::format("all have the weight 0 at step {}", step));
+    }
+  }
+  return objectives;
+}
+
+void read_batches(Section& section, SamplingOptions& sampling) {
+  sampling.objectives = read_objectives(section);
   sampling.corpora = section.read_weights("corpora");
   section.read("directions", sampling.directions);
   section.refuse_both("batch_tokens", "batch_sentences");
@@ -61,11 +107,15 @@ void read_batches(Section& section, SamplingOptions& sampling) {
   section.read("stream_length", sampling.stream_length, {2, 1 << 17});
   section.read("mask_rate", sampling.masking.rate, kUpToOne);
   section.read("mask_alpha", sampling.masking.alpha, {0, 4});
+  section.read("noise_shuffle", sampling.noise.shuffle, kNotNegative);
+  section.read("noise_drop", sampling.noise.drop, kBelowOne);
+  section.read("noise_mask", sampling.noise.mask, kBelowOne);
 }
 
-OptimiserOptions read_optimiser(Section& section) {
-  OptimiserOptions optimiser;
-  OptimiserKind kind = OptimiserKind::adam;
+OptimiserOptions read_optimiser(Section& section, bool is_modern) {
+  OptimiserOptions optimiser =
+      is_modern ? OptimiserOptions{.beta2 = 0.98, .clip = 1} : OptimiserOptions();
+  OptimiserKind kind = is_modern ? OptimiserKind::adamw : OptimiserKind::adam;
   section.read_choice("optimiser", kind, kOptimiserNames);
   if (kind == OptimiserKind::adamw) optimiser.weight_decay = 0.01;
   section.read("weight_decay", optimiser.weight_decay, kNotNegative);
@@ -76,11 +126,13 @@ OptimiserOptions read_optimiser(Section& section) {
   section.read("beta2", optimiser.beta2, kBelowOne);
   section.read("epsilon", optimiser.epsilon, {1e-30, 1});
   section.read("clip", optimiser.clip, kNotNegative);
+  section.read("average", optimiser.average, kNotNegative);
   return optimiser;
 }
 
-ScheduleOptions read_schedule(Section& section) {
-  ScheduleOptions schedule;
+ScheduleOptions read_schedule(Section& section, bool is_modern) {
+  ScheduleOptions schedule =
+      is_modern ? ScheduleOptions{Schedule::warmup_decay, 2e-3} : ScheduleOptions();
   section.read_choice("schedule", schedule.kind, kScheduleNames);
   section.read("learning_rate", schedule.learning_rate, kPositive);
   if (schedule.kind == Schedule::inverse_sqrt) schedule.warmup = 4000;
@@ -90,15 +142,23 @@ ScheduleOptions read_schedule(Section& section) {
   return schedule;
 }
 
-StageOptions read_stage(Section& section, size_t index, const SamplingOptions& sampling) {
-  StageOptions stage{.name = fmt::format("stage{}", index + 1), .sampling = sampling};
+StageOptions read_stage(Section& section, const TrainingOptions& so_far,
+                        const SamplingOptions& sampling) {
+  StageOptions stage{.name = fmt::format("stage{}", so_far.stages.size() + 1),
+                     .sampling = sampling};
+  if (section.has("start_from") && !so_far.stages.empty()) {
+    section.fail("start_from",
+                 "would throw away the stages before. Only the first stage can have it");
+  }
   section.read_name("name", stage.name);
   read_batches(section, stage.sampling);
-  stage.optimiser = read_optimiser(section);
-  stage.schedule = read_schedule(section);
+  stage.optimiser = read_optimiser(section, so_far.model.is_pre_norm());
+  stage.schedule = read_schedule(section, so_far.model.is_pre_norm());
   section.refuse_both("steps", "time");
   if (section.has("steps")) section.read("steps", stage.steps, kPositive);
   if (section.has("time")) stage.seconds = section.read_seconds("time", "");
+  section.read("label_smoothing", stage.label_smoothing, kBelowOne);
+  section.read_choice("valid_metric", stage.valid_metric, kValidMetricNames);
   section.read("valid_every", stage.valid_every, kPositive);
   section.read("patience", stage.patience, kNotNegative);
   section.read("save_every", stage.save_every, kPositive);
@@ -113,16 +173,34 @@ StageOptions read_stage(Section& section, size_t index, const SamplingOptions& s
   return stage;
 }
 
+TestOptions read_test(Section section) {
+  TestOptions test;
+  section.read("beam", test.search.beam, {1, kWidestBeam});
+  section.read_choice("length_penalty", test.search.length_penalty, kLengthPenaltyNames);
+  section.read("alpha", test.search.alpha, {0, 10});
+  section.read("coverage_penalty", test.search.coverage_penalty, {0, 10});
+  section.read_choice("tokenize", test.tokeniser, kTokeniserNames);
+  section.refuse_unknown_keys();
+  return test;
+}
+
 }  // namespace
 
 TrainingOptions read_training_sections(Section& recipe) {
   TrainingOptions options;
   recipe.read("seed", options.seed, {0, 1e19});
   recipe.read("log_every", options.log_every, kPositive);
-  options.model = read_model(recipe.table("model"));
+  std::vector<Section> stages = recipe.tables("stage");
+  std::optional<ModelOptions> start;
+  if (!stages.empty() && stages[0].has("start_from")) {
+    options.start_from = find_model(stages[0].read_path("start_from"));
+    start = check_model(options.start_from).model;
+  }
+  options.model = read_model(recipe.table("model"), start);
+  options.test = read_test(recipe.table("test"));
   const SamplingOptions sampling = read_sampling(recipe.table("sampling"));
-  for (Section& section : recipe.tables("stage")) {
-    StageOptions stage = read_stage(section, options.stages.size(), sampling);
+  for (Section& section : stages) {
+    StageOptions stage = read_stage(section, options, sampling);
     if (std::ranges::count(options.stages, stage.name, &StageOptions::name) > 0) {
       section.fail("name", "is also the name of an earlier stage");
     }

@@ -42,6 +42,10 @@ TEST_P(SumsAcrossRanks, ControlMessages) {
   EXPECT_EQ(ranks().broadcast(ranks().is_first() ? "नमस्ते" : "other"), "नमस्ते");
   EXPECT_EQ(ranks().broadcast(ranks().is_first() ? "" : "other"), "");
 
+  const std::vector<std::string> texts = ranks().gather(std::string(ranks().rank(), 'x'));
+  ASSERT_EQ(texts.size(), ranks().size());
+  EXPECT_EQ(texts.back(), std::string(ranks().size() - 1, 'x'));
+
   const std::vector<char> all =
       ranks().gather_on_node(std::array{'a', static_cast<char>(ranks().local_rank())});
   ASSERT_EQ(all.size(), 2 * ranks().local_size());

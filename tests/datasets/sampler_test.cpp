@@ -1,9 +1,11 @@
 #include "datasets/sampling/sampler.h"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "datasets/sampling/loader.h"
+#include "datasets/sampling/noise.h"
 #include "datasets/sampling/padding.h"
 #include "tests/helpers/fixtures.h"
 
@@ -128,6 +130,29 @@ TEST_F(Sampling, PairsFollowTheMultinomialWhateverTheirLength) {
   EXPECT_EQ(count_languages()[0], 0);
 }
 
+TEST_F(Sampling, DirectionsFollowTheMultinomial) {
+  sampling_.objectives = {{Objective::mt, 1}};
+  const double bho = std::sqrt(tokens(3, 0) + tokens(3, 1));
+  const double hi = std::sqrt(tokens(2, 0) + tokens(2, 1));
+  EXPECT_TRUE(follows(count_languages(), {bho, hi, bho + hi}));
+  sampling_.directions = {"mr-hi"};
+  EXPECT_THAT(count_languages(), ElementsAre(0, testing::Gt(0), 0));
+}
+
+TEST_F(Sampling, DenoisingShufflesDropsAndMasksAtItsRates) {
+  Sentence sentence{std::vector<Token>(5002)};
+  std::iota(sentence.tokens.begin() + 1, sentence.tokens.end() - 1, 100);
+  Random random(Key(1));
+  const Sentence noised = add_noise(sentence, {.drop = 0.2}, 5, random);
+  const auto kept = static_cast<double>(noised.pieces().size());
+  const auto masked = static_cast<double>(std::ranges::count(noised.tokens, 5));
+  EXPECT_TRUE(follows({5000 - kept, masked, kept - masked}, {0.2, 0.08, 0.72}));
+  const Sentence shuffled = add_noise(sentence, {.drop = 0, .mask = 0}, 5, random);
+  EXPECT_NE(shuffled.tokens, sentence.tokens);
+  for (size_t i = 0; i < sentence.tokens.size(); ++i)
+    ASSERT_NEAR(shuffled.tokens[i], sentence.tokens[i], 2);
+}
+
 TEST_F(Sampling, WeightsMultiplyACorpussChance) {
   data_.manifest.corpora[1].weight = 2;
   sampling_.corpora = {{"large", 1}, {"short", 3}};
@@ -195,7 +220,9 @@ TEST_F(Sampling, AnEpochOfUpdatesYieldsEachStreamTokenOnce) {
 }
 
 TEST_F(Sampling, RanksShareTheSameUpdatesAndCanSeek) {
-  sampling_.objectives[Objective::tlm] = 1;
+  for (const Objective objective :
+       {Objective::tlm, Objective::mt, Objective::denoise, Objective::backtranslate})
+    sampling_.objectives[objective] = 1;
   for (const int ranks : {2, 3, 40}) {
     Sampler alone(data_, sampling_, Key(1));
     for (int64_t step = 1; step <= 10; ++step) alone.draw(step);

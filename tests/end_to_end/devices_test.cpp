@@ -31,6 +31,14 @@ TEST_P(Programs, ResumeAndGiveTheCpusLosses) {
   EXPECT_THAT(losses("device"), Pointwise(DoubleNear(tolerance_), losses("cpu")));
 }
 
+TEST_P(Programs, BackTranslationLearnsAndIsValidatedAsTranslation) {
+  run("out", on_device_ + Words{"stage.b.objectives=backtranslate",
+                                "corpus.2.files={mr=\"text/mono.mr\"}", "stage.b.average=4"});
+  const std::vector<Json> validations = metrics("out", "valid");
+  EXPECT_LT(losses("out").back(), losses("out")[30]);
+  EXPECT_EQ(validations.back()["valid"][0].at("language"), "hi-mr");
+}
+
 TEST_P(Programs, TwoRanksGiveTheCpusLosses) {
   run("cpu", plain_);
   const auto rank = [&](const std::string& host) {

@@ -8,13 +8,13 @@ namespace {
 
 using Training = ProgramTest;
 
-TEST_F(Training, TheDemoLearnsMoreThanPieceCounts) {
+TEST_F(Training, TheDemoLearnsToTranslateUnseenSentences) {
   const Exit exit = tarjuma({"run", source_path("configs/demo.toml"), "--out", path("out")});
   ASSERT_EQ(exit.code, 0) << exit.output;
-  const Json scores = metrics("out", "valid").back()["valid"];
-  ASSERT_EQ(scores.size(), 3);
+  const Json scores = Json::parse(read_file(path("out/scores.json")));
+  ASSERT_EQ(scores.size(), 2);
   for (const Json& score : scores)
-    EXPECT_LT(score["perplexity"], score["unigram_perplexity"]) << score;
+    EXPECT_GT(score["model"]["chrf"], score["copy"]["chrf"].get<double>() + 30) << score;
 }
 
 TEST_F(Training, MetricsHaveEachStepOnceAndEveryObjective) {
@@ -28,7 +28,7 @@ TEST_F(Training, MetricsHaveEachStepOnceAndEveryObjective) {
     objectives.insert(line["objective"].get<std::string>());
   }
   EXPECT_EQ(count, 60);
-  EXPECT_THAT(objectives, ElementsAre("clm", "mlm", "tlm"));
+  EXPECT_THAT(objectives, ElementsAre("clm", "denoise", "mlm", "mt", "tlm"));
   EXPECT_LT(losses("out")[30], losses("out")[0] - 0.2) << "stage b did not start from stage a";
 }
 
@@ -85,7 +85,7 @@ TEST_F(Training, AValidPairLongerThanTheModelIsStillScored) {
   write_lines("text/valid.hi", {made_up_lines(1, 7, 2000)[0], ""});
   write_lines("text/valid.mr", {"घर", "घर नदी"});
   run("out");
-  EXPECT_EQ(metrics("out", "valid").back()["valid"].size(), 5);
+  EXPECT_EQ(metrics("out", "valid").back()["valid"].size(), 9);
 }
 
 class Memory : public ProgramTest {

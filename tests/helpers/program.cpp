@@ -34,7 +34,7 @@ Words mpirun(int ranks) {
           std::to_string(ranks)};
 }
 
-Process::Process(Words command) {
+Process::Process(Words command, const fs::path& input) {
   stay_on_loopback();
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
@@ -43,7 +43,7 @@ Process::Process(Words command) {
   write_file(output, "");
   posix_spawn_file_actions_t files{};
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(), O_WRONLY | O_APPEND, 0);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   const int failure = posix_spawn(&id_, arguments[0], &files, nullptr, arguments.data(), environ);
@@ -87,6 +87,7 @@ corpus = [
   { files = { hi = "text/train.hi", mr = "text/train.mr" } },
   { files = { hi = "text/mono.hi" } },
   { files = { hi = "text/valid.hi", mr = "text/valid.mr" }, role = "valid" },
+  { files = { hi = "text/test.hi", mr = "text/test.mr" }, role = "test" },
 ]
 vocabulary.size = 500
 model = { type = "xlm", layers = 2, heads = 2, width = 32, positions = 64 }
@@ -103,7 +104,7 @@ save_every = 5
 
 [[stage]]
 name = "b"
-objectives = { mlm = 1, tlm = 2, clm = 1 }
+objectives = { mlm = 1, tlm = 1, clm = 1, mt = 2, denoise = 1 }
 steps = 30
 batch_tokens = 250
 stream_length = 32

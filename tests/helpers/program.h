@@ -23,7 +23,8 @@ struct Exit {
 // A child process, which does not outlive this object. MPI in it uses only shared memory.
 class Process {
  public:
-  explicit Process(Words command);
+  // Its standard input is empty, unless `input` names a file or a pipe.
+  explicit Process(Words command, const fs::path& input = "/dev/null");
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -40,7 +41,8 @@ class Process {
 Words program();
 Words mpirun(int ranks);
 
-// Drives the real program on a recipe with one MLM stage, "a", and one of all objectives, "b".
+// Drives the real program on a recipe with one MLM stage, "a", and one of all objectives but
+// back-translation, "b".
 class ProgramTest : public FolderTest {
  protected:
   void SetUp() override;

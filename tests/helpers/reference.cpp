@@ -63,12 +63,14 @@ Tensor attention(const Tensor& queries, const Tensor& keys_values, const Attenti
   return at::cat(sequences);
 }
 
-Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets) {
-  return -logits.log_softmax(1).gather(1, targets.to(at::kCPU, at::kLong).unsqueeze(1)).sum();
+Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets, double smoothing) {
+  const Tensor losses = -logits.log_softmax(1);
+  return (1 - smoothing) * losses.gather(1, targets.to(at::kCPU, at::kLong).unsqueeze(1)).sum() +
+         smoothing * losses.mean(1).sum();
 }
 
-Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const DeviceBatch& batch,
-                bool causal) {
+Tensor transformer_logits(const NamedTensors& weights, const ModelOptions& options,
+                          const DeviceBatch& batch, Objective objective) {
   const auto linear = [&](const Tensor& x, const std::string& name) {
     return at::linear(x, weights.at(name + ".weight"), weights.at(name + ".bias"));
   };
@@ -76,26 +78,52 @@ Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const 
     return at::layer_norm(x, {options.width}, weights.at(name + ".weight"),
                           weights.at(name + ".bias"), options.norm_epsilon);
   };
-  const auto site = [&](double rate, int64_t number) {
-    return Dropout{static_cast<float>(rate), static_cast<uint32_t>(number), batch.dropout_keys};
+  const auto run = [&](const std::string& stack, const DeviceRows& rows, bool causal,
+                       const Tensor& encoded) {
+    const auto site = [&](double rate, int64_t number) {
+      return Dropout{static_cast<float>(rate), static_cast<uint32_t>(number), rows.dropout_keys};
+    };
+    const bool is_pre_norm = options.is_pre_norm();
+    Tensor x = weights.at("tokens").index_select(0, rows.tokens) *
+                   (is_pre_norm ? std::sqrt(options.width) : 1) +
+               weights.at(stack + ".positions").index_select(0, rows.positions) +
+               weights.at("languages").index_select(0, rows.languages);
+    // Pre-norm applies each norm at the start of the block after the one that it is named for.
+    std::string last_norm = stack + ".embedding_norm";
+    x = dropout(is_pre_norm ? x : norm(x, last_norm), site(options.dropout, 0));
+    const auto add_block = [&](int64_t number, const std::string& name, const auto& block) {
+      x = x + dropout(block(is_pre_norm ? norm(x, last_norm) : x), site(options.dropout, number));
+      last_norm = name;
+      if (!is_pre_norm) x = norm(x, name);
+    };
+    for (int64_t i = 0; i < (stack == "encoder" ? options.layers : options.decoder_layers); ++i) {
+      const std::string layer = fmt::format("{}.{}.", stack, i);
+      const auto add_attention = [&](const std::string& prefix, int64_t number, const Tensor& other,
+                                     const AttentionLayout& layout) {
+        add_block(number + 1, prefix + "attention_norm", [&](const Tensor& in) {
+          return linear(attention(linear(in, prefix + "query"),
+                                  linear(other.defined() ? other : in, prefix + "key_value"),
+                                  layout, site(options.attention_dropout, number)),
+                        prefix + "attention_out");
+        });
+      };
+      add_attention(layer, 4 * i + 1, {}, {rows.offsets, rows.offsets, options.heads, causal});
+      if (encoded.defined()) {
+        add_attention(layer + "source_", 4 * i + 32768, encoded,
+                      {rows.offsets, batch.source.offsets, options.heads});
+      }
+      add_block(4 * i + 3, layer + "feed_forward_norm", [&](const Tensor& in) {
+        return linear(at::gelu(linear(in, layer + "expand")), layer + "contract");
+      });
+    }
+    return is_pre_norm ? norm(x, last_norm) : x;
   };
-  Tensor x = weights.at("tokens").index_select(0, batch.tokens) +
-             weights.at("encoder.positions").index_select(0, batch.positions) +
-             weights.at("languages").index_select(0, batch.languages);
-  x = dropout(norm(x, "encoder.embedding_norm"), site(options.dropout, 0));
-  for (int64_t i = 0; i < options.layers; ++i) {
-    const std::string layer = fmt::format("encoder.{}.", i);
-    const Tensor attended = attention(linear(x, layer + "query"), linear(x, layer + "key_value"),
-                                      {batch.offsets, batch.offsets, options.heads, causal},
-                                      site(options.attention_dropout, 4 * i + 1));
-    x = norm(
-        x + dropout(linear(attended, layer + "attention_out"), site(options.dropout, 4 * i + 2)),
-        layer + "attention_norm");
-    const Tensor fed = linear(at::gelu(linear(x, layer + "expand")), layer + "contract");
-    x = norm(x + dropout(fed, site(options.dropout, 4 * i + 3)), layer + "feed_forward_norm");
-  }
-  const Tensor logits = at::linear(x, weights.at("tokens"), weights.at("output_bias"));
-  return summed_cross_entropy(logits.index_select(0, batch.predicted), batch.targets);
+  const bool causal = objective == Objective::clm || has_source(objective);
+  const Tensor encoded = has_source(objective) ? run("encoder", batch.source, false, {}) : Tensor();
+  const Tensor states =
+      run(causal && options.has_decoder() ? "decoder" : "encoder", batch, causal, encoded);
+  return at::linear(states, weights.at("tokens"), weights.at("output_bias"))
+      .index_select(0, batch.predicted);
 }
 
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance) {

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "datasets/sampling/options.h"
 #include "tests/helpers/devices.h"
 #include "trainer/kernels/types.h"
 #include "trainer/model/device_batch.h"
@@ -17,11 +18,11 @@ Tensor leaf(const Tensor& tensor);
 Tensor dropout(const Tensor& x, const Dropout& dropout);
 Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
                  const Dropout& dropout);
-Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets);
+Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets, double smoothing = 0);
 
-// XLM's summed loss, with every row computed in every layer.
-Tensor xlm_loss(const NamedTensors& weights, const ModelOptions& options, const DeviceBatch& batch,
-                bool causal);
+// The logits of the predicted rows, with every row computed in every layer.
+Tensor transformer_logits(const NamedTensors& weights, const ModelOptions& options,
+                          const DeviceBatch& batch, Objective objective);
 
 // Whether the largest difference is within `tolerance` of the largest value, or of 1.
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected,

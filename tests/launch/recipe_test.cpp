@@ -72,7 +72,40 @@ TEST_F(Recipes, OverridesReachTablesAndNamedStages) {
   EXPECT_EQ(stage.steps, 0);
   EXPECT_EQ(stage.schedule.learning_rate, 1);
   EXPECT_THAT(stage.sampling.objectives,
-              ElementsAre(Pair(Objective::mlm, 1), Pair(Objective::clm, 1)));
+              ElementsAre(Pair(Objective::mlm, testing::_), Pair(Objective::clm, testing::_)));
+}
+
+TEST_F(Recipes, WeightsFollowTheirKnots) {
+  const Recipe recipe = load({"stage.one.objectives={mt=2,denoise=[[10,1],[20,0.5],[30,0]]}"});
+  const auto& objectives = recipe.training.stages[0].sampling.objectives;
+  const Weight& weight = objectives.at(Objective::denoise);
+  EXPECT_THAT((std::array{weight.at(1), weight.at(14), weight.at(25), weight.at(99)}),
+              ElementsAre(1, 0.8, 0.25, 0));
+  EXPECT_EQ(objectives.at(Objective::mt).at(99), 2);
+  EXPECT_THAT(refusal({"stage.one.objectives={mt=[[0,1],[9,0]]}"}),
+              HasSubstr("the weight 0 at step 9"));
+  EXPECT_THAT(refusal({"stage.one.objectives={mt=[[9,1],[2,1]]}"}), HasSubstr("rising steps"));
+}
+
+TEST_F(Recipes, TheTransformerHasModernDefaults) {
+  const TrainingOptions options =
+      load({"model.type=transformer", "model.decoder_layers=2"}).training;
+  EXPECT_TRUE(options.model.is_pre_norm());
+  EXPECT_EQ(options.model.decoder_layers, 2);
+  EXPECT_EQ(options.stages[0].schedule.kind, Schedule::warmup_decay);
+  EXPECT_GT(options.stages[0].optimiser.weight_decay, 0);
+}
+
+TEST_F(Recipes, ThePapersRecipeLoadsWithTlmAlone) {
+  for (const char* name : {"mono/a", "train", "valid", "test"}) {
+    for (const char* language : {"hi", "mr"})
+      write(fmt::format("paper/{}.{}", name, language), "x");
+  }
+  const fs::path recipe = write("paper/r.toml", read_file(source_path("configs/xlm-hi-mr.toml")));
+  EXPECT_THAT(load_recipe(recipe, Lines{"stage.align.objectives=tlm"})
+                  .training.stages.at(1)
+                  .sampling.objectives,
+              ElementsAre(Pair(Objective::tlm, testing::_)));
 }
 
 TEST_F(Recipes, MistakesNameFileLineAndCause) {

@@ -232,6 +232,34 @@ TEST_P(Kernels, AttentionWithScoresThatOverflowExp) {
   check_attention({0, 45}, {0, 45}, 16, 8, 20 * precision_of_device());
 }
 
+TEST_P(Kernels, AStepAttendsToTheRowsThatItLists) {
+  for (const int64_t head_size : {1, 16, 37}) {
+    const Input queries({3, 2 * head_size});
+    const Input cache({20, 4 * head_size});
+    const Tensor index = random_ids(60, 20);
+    const Tensor offsets = on_device(at::tensor({0, 1, 18, 60}, at::kInt));
+    const StepLayout layout{offsets.slice(0, 0, 3), offsets.diff(), index, 2,
+                            normal({3, 42}).zero_()};
+    EXPECT_TRUE(
+        is_close(kernels::attention_step(queries.fused, cache.fused, layout),
+                 reference::attention(queries.plain, cache.plain.index_select(0, index.cpu()),
+                                      {at::tensor({0, 1, 2, 3}, at::kInt), offsets, 2}, {})));
+    EXPECT_TRUE(is_close(layout.coverage.sum(1), at::tensor({1.0, 1.0, 1.0})));
+  }
+}
+
+TEST_P(Kernels, ChooseTheLikeliestPiecesThatAreNotBanned) {
+  for (const int64_t pieces : {9, 16, 1003}) {
+    const Tensor logits = on_device(at::randn({5, pieces}) * 30);
+    const Tensor bans = (random_ids(pieces, 3) == 0).to(at::kFloat) * -1e30;
+    bans.slice(0, 0, 4).zero_();
+    const Choices choices = Backend::current().choose(logits, bans, 4);
+    const auto [best, which] = (plain_copy(logits).log_softmax(1) + plain_copy(bans)).topk(4);
+    EXPECT_TRUE(choices.pieces.cpu().equal(which));
+    EXPECT_TRUE(is_close(choices.log_probabilities, best));
+  }
+}
+
 TEST_P(Kernels, PredictInChunks) {
   for (const auto& [rows, pieces] : kShapes) {
     for (const int64_t logits_per_chunk : {int64_t{1}, 10 * pieces, int64_t{1} << 24}) {
@@ -241,16 +269,17 @@ TEST_P(Kernels, PredictInChunks) {
       const Tensor targets = random_ids(rows, pieces);
       const Tensor logits = at::linear(hidden.plain, table.plain, bias.plain);
       const Tensor loss = reference::summed_cross_entropy(logits, targets);
-      loss.backward();
+      reference::summed_cross_entropy(logits, targets, 0.25).backward();
       const Affine output{table.fused, bias.fused};
-      const Tensor score = kernels::predict(hidden.fused, output, targets, logits_per_chunk);
+      const Tensor score =
+          kernels::predict(hidden.fused, output, {targets, 0.25}, logits_per_chunk);
       EXPECT_TRUE(is_close(score[kLoss], loss));
       EXPECT_NEAR(score[kCorrect].item<double>(),
                   (logits.argmax(1) == targets.cpu()).sum().item<double>(),
                   100 * precision_of_device());
       EXPECT_EQ(score[kPredictions].item<int64_t>(), rows);
       // Without a gradient, the score is the same and nothing more is added.
-      EXPECT_TRUE(is_close(kernels::predict(hidden.fused.detach(), output, targets), score));
+      EXPECT_TRUE(is_close(kernels::predict(hidden.fused.detach(), output, {targets}), score));
       EXPECT_TRUE(hidden.has_same_gradient(5 * precision_of_device()));
       EXPECT_TRUE(table.has_same_gradient());
       EXPECT_TRUE(bias.has_same_gradient());

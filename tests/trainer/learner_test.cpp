@@ -33,6 +33,7 @@ class OneOfTwo : public Communicator {
   void finish_sums() override {}
   void sum(std::span<double> /*values*/) override {}
   std::string broadcast(std::string text) override { return text; }
+  std::vector<std::string> gather(const std::string& text) override { return {text, text}; }
   std::vector<char> gather_on_node(std::span<const char> /*values*/) override { return {}; }
   void abort(int /*exit_code*/) override { std::abort(); }
 };
@@ -52,12 +53,11 @@ class OutOfMemoryAcrossRanks : public FolderTest {
     Device device({.backend = &backend});
     const TrainingOptions options;
     const Job job{options, data_, {}, path(""), ranks, device};
-    Parameters parameters(at::kCPU);
     // Wide enough that a bucket is full before the backward pass ends.
-    const Transformer model({.layers = 2, .vocabulary_size = 500, .languages = {"hi"}}, parameters);
-    parameters.allocate();
-    parameters.initialise(Key(1));
-    Learner learner(job, model, parameters, {.epsilon = 1e-3});
+    const Network network({.layers = 2, .vocabulary_size = 500, .languages = {"hi"}}, at::kCPU,
+                          at::kFloat, Use::training);
+    network.parameters.initialise(Key(1));
+    Learner learner(job, network, {.optimiser = {.epsilon = 1e-3}});
     Sampler sampler(data_,
                     {.objectives = {{Objective::mlm, 1}},
                      .batch_sentences = 16L * ranks.size(),
@@ -69,7 +69,7 @@ class OutOfMemoryAcrossRanks : public FolderTest {
       Update update = loader.next();
       learner.learn(update, step, 1e-2, micro_batch_);
     }
-    return parameters.values();
+    return network.parameters.values();
   }
 
   PreparedData data_ = prepare_text();
@@ -109,20 +109,27 @@ TEST_P(WholeRuns, LearnAsOnTheCpuAndGoOnFromItsCheckpoints) {
   const auto alone = single_process();
   const auto cpu = open_device({.kind = "cpu"}, *alone);
   const auto train_until = [&](int64_t steps, Device& device, const std::string& out) {
-    const StageOptions stage{
-        .name = "a",
-        .sampling = {.objectives = {{Objective::mlm, 1}, {Objective::tlm, 1}, {Objective::clm, 1}},
-                     .batch_tokens = 128,
-                     .stream_length = 32},
-        .schedule = {.learning_rate = 5e-3},
-        .steps = steps};
-    const TrainingOptions options{
-        .log_every = 100,
-        .model = {.layers = 1, .heads = 2, .width = 32, .feed_forward = 64, .attention_dropout = 0},
-        .stages = {stage}};
+    const StageOptions stage{.name = "a",
+                             .sampling = {.objectives = {{Objective::mlm, 1},
+                                                         {Objective::tlm, 1},
+                                                         {Objective::clm, 1},
+                                                         {Objective::mt, 1},
+                                                         {Objective::denoise, 1}},
+                                          .batch_tokens = 128,
+                                          .stream_length = 32},
+                             .schedule = {.learning_rate = 5e-3},
+                             .steps = steps,
+                             .valid_metric = ValidMetric::perplexity};
+    const TrainingOptions options{.log_every = 100,
+                                  .model = {.layers = 1,
+                                            .decoder_layers = 1,
+                                            .heads = 2,
+                                            .width = 32,
+                                            .feed_forward = 64,
+                                            .attention_dropout = 0},
+                                  .stages = {stage}};
     fs::create_directories(path(out));
-    train({options, data, {}, path(out), *alone, device, [] { return false; }},
-          Checkpoints(path(out)).newest());
+    train({options, data, {}, path(out), *alone, device}, Checkpoints(path(out)).newest());
     return Checkpoint::open(path(out) / "checkpoints/last").state.perplexity;
   };
   const double untrained = train_until(1, *cpu, "cpu");

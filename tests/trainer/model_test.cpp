@@ -5,8 +5,10 @@
 #include "tests/helpers/fixtures.h"
 #include "tests/helpers/reference.h"
 #include "trainer/loop/batch_runner.h"
+#include "trainer/model/model_folder.h"
+#include "trainer/model/network.h"
 #include "trainer/model/safetensors.h"
-#include "trainer/objectives/language_modelling.h"
+#include "trainer/objectives/losses.h"
 
 namespace tarjuma::tests {
 namespace {
@@ -17,21 +19,24 @@ class Model : public DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (IsSkipped()) return;
-    parameters_ =
-        std::make_unique<Parameters>(test_device().traits.place, test_device().traits.precision);
-    model_ = std::make_unique<Transformer>(
-        ModelOptions{.layers = 3,
-                     .heads = 3,
-                     .width = 24,
-                     .feed_forward = 50,
-                     .positions = 25,
-                     .dropout = 0.1,
-                     .attention_dropout = draws_own_attention_masks() ? 0 : 0.2,
-                     .vocabulary_size = 101,
-                     .languages = {"hi", "mr"}},
-        *parameters_);
-    parameters_->allocate();
+    if (!IsSkipped()) build("xlm", 0);
+  }
+
+  void build(const std::string& type, int64_t decoder_layers) {
+    network_.emplace(ModelOptions{.type = type,
+                                  .layers = 3,
+                                  .decoder_layers = decoder_layers,
+                                  .heads = 3,
+                                  .width = 24,
+                                  .feed_forward = 50,
+                                  .positions = 25,
+                                  .dropout = 0.1,
+                                  .attention_dropout = draws_own_attention_masks() ? 0 : 0.2,
+                                  .vocabulary_size = 101,
+                                  .languages = {"hi", "mr"}},
+                     test_device().traits.place, test_device().traits.precision, Use::training);
+    parameters_ = &network_->parameters;
+    model_ = &network_->model;
     parameters_->initialise(Key(1));
   }
 
@@ -46,7 +51,11 @@ class Model : public DeviceTest {
         sequence.tokens.push_back(static_cast<Token>(random.below(101)));
         sequence.positions.push_back(i % 25);
         sequence.languages.push_back(i / 25);
-        if (objective == Objective::clm ? i + 1 == length : i % 4 != 1) continue;
+        if (objective == Objective::mt) {
+          if (i % 2 == 0) sequence.source.tokens.push_back(static_cast<Token>(random.below(101)));
+        } else if (objective == Objective::clm ? i + 1 == length : i % 4 != 1) {
+          continue;
+        }
         sequence.predicted.push_back(i);
         sequence.targets.push_back(static_cast<Token>(random.below(101)));
       }
@@ -63,23 +72,87 @@ class Model : public DeviceTest {
     return weights;
   }
 
-  std::unique_ptr<Parameters> parameters_;
-  std::unique_ptr<Transformer> model_;
+  std::optional<Network> network_;
+  const Parameters* parameters_ = nullptr;
+  const Transformer* model_ = nullptr;
 };
 TARJUMA_ON_EVERY_DEVICE(Model);
 
 TEST_P(Model, LossAndGradientsMatchPlainAtenWithDropoutOn) {
-  for (const Objective objective : {Objective::mlm, Objective::clm}) {
+  const std::vector<std::tuple<std::string, int64_t, Objective>> cases{
+      {"xlm", 0, Objective::mlm},         {"xlm", 0, Objective::clm},
+      {"xlm", 2, Objective::mt},          {"transformer", 2, Objective::mlm},
+      {"transformer", 2, Objective::clm}, {"transformer", 2, Objective::mt}};
+  for (const auto& [type, decoder_layers, objective] : cases) {
+    SCOPED_TRACE(fmt::format("{} {}", type, name_of(objective)));
+    build(type, decoder_layers);
     const Batch batch = random_batch(objective);
+    const DeviceBatch on_host(batch, at::kCPU);
     const NamedTensors weights = plain_weights();
-    const Tensor loss = reference::xlm_loss(weights, model_->options(), {batch, at::kCPU},
-                                            objective == Objective::clm);
-    loss.backward();
-    parameters_->gradients().zero_();
-    EXPECT_TRUE(is_close(learn_batch(*model_, objective, sent(batch))[kLoss], loss));
+    const Tensor logits =
+        reference::transformer_logits(weights, model_->options(), on_host, objective);
+    reference::summed_cross_entropy(logits, on_host.targets, has_source(objective) ? 0.1 : 0)
+        .backward();
+    EXPECT_TRUE(is_close(learn_batch(*model_, objective, sent(batch), 0.1)[kLoss],
+                         reference::summed_cross_entropy(logits, on_host.targets)));
     for (const auto& [name, gradient] : parameters_->by_name(parameters_->gradients())) {
-      EXPECT_TRUE(is_close(gradient, weights.at(name).grad(), 2 * precision_of_device())) << name;
+      const Tensor& expected = weights.at(name).grad();
+      EXPECT_TRUE(is_close(gradient, expected.defined() ? expected : weights.at(name) * 0,
+                           2 * precision_of_device()))
+          << name;
     }
+  }
+}
+
+TEST_P(Model, CachedDecodingEqualsUncached) {
+  const c10::NoGradGuard no_gradients;
+  for (const char* type : {"xlm", "transformer"}) {
+    build(type, 2);
+    const std::vector<Prompt> prompts{{{{1, 7, 8, 9, 1}, 0}, 1}, {{{1, 30, 1}, 1}, 0}};
+    const auto decoding = model_->start(prompts, /*tracks_coverage=*/true);
+    std::vector<std::pair<size_t, std::vector<Token>>> rows{{0, {}}, {1, {}}};
+    Random random(Key(3));
+    for (int step = 1; step <= 8; ++step) {
+      std::vector<int32_t> parents;
+      std::vector<Token> tokens;
+      Batch batch;
+      const auto before = std::exchange(rows, {});
+      for (int64_t count = 2 + random.below(4); count > 0; --count) {
+        parents.push_back(static_cast<int32_t>(random.below(std::ssize(before))));
+        auto& [prompt, written] = rows.emplace_back(before[parents.back()]);
+        written.push_back(tokens.emplace_back(random.below(101)));
+        Sentence target{written, prompts[prompt].language};
+        target.tokens.push_back(1);
+        batch.append(Sequence::translation(prompts[prompt].source, target));
+      }
+      const Tensor uncached = kernels::linear(model_->translate(sent(batch), {}), model_->output());
+      EXPECT_TRUE(is_close(decoding->step(parents, tokens),
+                           uncached.slice(0, step - 1, std::nullopt, step)));
+      EXPECT_NEAR(decoding->coverage().sum(1).mean().item<double>(), step, 1e-4);
+    }
+  }
+}
+
+TEST_P(Model, GrowsADecoderFromItsEncoderAndKeepsLanguagesByName) {
+  add_corpus("a", {{"hi", sample_lines("train.hi")}});
+  const NamedTensors before = parameters_->by_name(parameters_->values());
+  fs::create_directories(path("model"));
+  write_model(path("model"), model_->options(), before, prepare().vocabulary);
+  ModelOptions options = model_->options();
+  options.decoder_layers = 4;
+  options.languages = {"en", "mr", "hi"};
+  const Network grown(options, test_device().traits.place, at::kFloat, Use::translating);
+  grown.grow_from(path("model"), Key(2));
+  const NamedTensors after = grown.parameters.by_name(grown.parameters.values());
+  for (const std::string name :
+       {"positions", "embedding_norm.weight", "0.query.weight", "2.contract.bias"}) {
+    EXPECT_TRUE(after.at("encoder." + name).equal(before.at("encoder." + name)));
+    EXPECT_TRUE(after.at("decoder." + name).equal(before.at("encoder." + name)));
+  }
+  EXPECT_TRUE(after.at("languages").slice(0, 1).equal(before.at("languages").flip(0)));
+  for (const char* fresh : {"decoder.0.source_query.weight", "decoder.3.query.weight"}) {
+    EXPECT_TRUE(after.at(fresh).all().item<bool>());
+    EXPECT_FALSE(after.at(fresh).equal(before.at("encoder.0.query.weight")));
   }
 }
 
@@ -88,7 +161,10 @@ TEST_P(Model, EvaluationHasNoDropoutAndNoGradient) {
   ModelOptions options = model_->options();
   options.dropout = options.attention_dropout = 0;
   EXPECT_TRUE(is_close(evaluate_batch(*model_, Objective::mlm, sent(batch))[kLoss],
-                       reference::xlm_loss(plain_weights(), options, {batch, at::kCPU}, false)));
+                       reference::summed_cross_entropy(
+                           reference::transformer_logits(plain_weights(), options,
+                                                         {batch, at::kCPU}, Objective::mlm),
+                           sent(batch).targets)));
   EXPECT_FALSE(parameters_->gradients().any().item<bool>());
 }
 
@@ -107,8 +183,9 @@ TEST_P(Model, MicroBatchesAddUpToTheWholeBatch) {
 }
 
 TEST_P(Model, PaddingAndReplayingChangeNothing) {
+  build("xlm", 1);
   BatchRunner runner(*model_, test_device());
-  for (const Objective objective : {Objective::mlm, Objective::clm}) {
+  for (const Objective objective : {Objective::mlm, Objective::clm, Objective::mt}) {
     std::vector<Sequence> sequences = random_sequences(objective);
     for (int turn = 0; turn < 3; ++turn) {
       std::ranges::rotate(sequences, sequences.begin() + 1);
@@ -125,18 +202,23 @@ TEST_P(Model, PaddingAndReplayingChangeNothing) {
     }
   }
   EXPECT_EQ(runner.graphs() > 0, test_device().traits.replays_graphs);
-  EXPECT_LT(runner.graphs(), 6);
+  EXPECT_LT(runner.graphs(), 9);
 }
 
 TEST_P(Model, GradientsAreFinalWhenAnnounced) {
-  std::vector<Tensor> announced;
-  learn_batch(*model_, Objective::mlm, sent(random_batch(Objective::mlm)), [&](int64_t offset) {
-    announced.push_back(parameters_->gradients().slice(0, offset).clone());
-  });
-  ASSERT_EQ(announced.size(), 3);
-  EXPECT_LT(announced[0].numel(), announced[2].numel());
-  for (const Tensor& tail : announced)
-    EXPECT_TRUE(parameters_->gradients().slice(0, -tail.numel()).equal(tail));
+  for (const char* type : {"xlm", "transformer"}) {
+    build(type, 2);
+    for (const Objective objective : {Objective::mlm, Objective::mt}) {
+      std::vector<Tensor> announced;
+      learn_batch(*model_, objective, sent(random_batch(objective)), 0, [&](int64_t offset) {
+        announced.push_back(parameters_->gradients().slice(0, offset).clone());
+      });
+      ASSERT_EQ(announced.size(), has_source(objective) ? 5 : 3);
+      EXPECT_LT(announced[0].numel(), announced[2].numel());
+      for (const Tensor& tail : announced)
+        EXPECT_TRUE(parameters_->gradients().slice(0, -tail.numel()).equal(tail));
+    }
+  }
 }
 
 TEST_P(Model, StartsAsXlmDoes) {

@@ -29,6 +29,12 @@ void Backend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
   at::addmm_out(out, bias, a, b);
 }
 
+Choices Backend::choose(const Tensor& logits, const Tensor& bans, int64_t count) const {
+  const Tensor log_sums = logits.logsumexp(1);
+  const auto [best, pieces] = logits.add(bans).topk(count);
+  return {pieces, best.sub(log_sums.unsqueeze(1)), log_sums};
+}
+
 BackendScope::BackendScope(const Backend& backend) : outer_(std::exchange(chosen, &backend)) {}
 
 BackendScope::~BackendScope() { chosen = outer_; }

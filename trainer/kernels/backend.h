@@ -48,6 +48,8 @@ class Backend {
     Dropout dropout;
     Tensor standardised;       // Written by the forward pass: the output before gain and bias,
     Tensor inverse_deviation;  // and one value for each row.
+    Tensor sum;                // If defined, the forward pass writes what it normalises here,
+    Tensor d_sum;              // and the backward pass adds this gradient of it.
   };
   virtual void add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
                         const Tensor& out) const = 0;
@@ -67,10 +69,15 @@ class Backend {
   virtual std::vector<Tensor> attention_backward(const Attention& attention,
                                                  const Tensor& d_out) const = 0;
 
+  virtual void attention_step(const Tensor& queries, const Tensor& keys_values,
+                              const StepLayout& layout, const Tensor& out) const = 0;
+
   // Writes each row's Score. With `differentiate`, the logits become the loss's gradient;
   // otherwise they are spoilt. A row with a negative target counts for nothing.
-  virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+  virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                             const Tensor& scores, bool differentiate) const = 0;
+  // Of float32 logits. `bans` is added to the log probabilities. By default, LibTorch's.
+  virtual Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const;
 
   // Divides, clips and applies the gradients. Returns their norm before clipping; if that is not
   // finite, weights and moments stay as they were.

@@ -36,6 +36,25 @@ Tensor apply_dropout(const Tensor& x, const Dropout& dropout) {
   return out;
 }
 
+// The normalised rows, and then the sum if it is kept.
+std::vector<Tensor> normalise(const Tensor& x, const Tensor& residual, const Dropout& dropout,
+                              const Affine& norm, float epsilon, bool keeps_sum) {
+  Backend::Norm saved{norm, dropout, same_shape(x), x.new_empty({x.size(0)}, at::kFloat)};
+  std::vector outs{same_shape(x)};
+  if (keeps_sum) saved.sum = outs.emplace_back(same_shape(x));
+  Backend::current().add_norm(saved, x, residual, epsilon, outs[0]);
+  saved.sum.reset();
+  const bool has_residual = residual.defined();
+  return record_all(outs, has_residual ? Gradients{x, residual} : Gradients{x},
+                    [saved, has_residual](const Gradients& d_outs) mutable {
+                      if (d_outs.size() > 1) saved.d_sum = d_outs[1];
+                      const Tensor d_x = same_shape(d_outs[0]);
+                      const Tensor d_residual = has_residual ? same_shape(d_x) : Tensor();
+                      Backend::current().add_norm_backward(saved, d_outs[0], d_x, d_residual);
+                      return Gradients{d_x, d_residual};
+                    });
+}
+
 }  // namespace
 
 Tensor embed(const std::vector<Lookup>& lookups) {
@@ -77,17 +96,13 @@ Tensor dropout(const Tensor& x, const Dropout& dropout) {
 
 Tensor add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout, const Affine& norm,
                 float epsilon) {
-  const Backend::Norm saved{norm, dropout, same_shape(x), x.new_empty({x.size(0)}, at::kFloat)};
-  const Tensor out = same_shape(x);
-  Backend::current().add_norm(saved, x, residual, epsilon, out);
-  const bool has_residual = residual.defined();
-  return record(out, has_residual ? Gradients{x, residual} : Gradients{x},
-                [saved, has_residual](const Tensor& d_out) {
-                  const Tensor d_x = same_shape(d_out);
-                  const Tensor d_residual = has_residual ? same_shape(d_out) : Tensor();
-                  Backend::current().add_norm_backward(saved, d_out, d_x, d_residual);
-                  return Gradients{d_x, d_residual};
-                });
+  return normalise(x, residual, dropout, norm, epsilon, /*keeps_sum=*/false)[0];
+}
+
+Normed add_norm_keeping_sum(const Tensor& x, const Tensor& residual, const Dropout& dropout,
+                            const Affine& norm, float epsilon) {
+  const std::vector outs = normalise(x, residual, dropout, norm, epsilon, /*keeps_sum=*/true);
+  return {outs[0], outs[1]};
 }
 
 Tensor attention(const Tensor& queries, const Tensor& keys_values, const AttentionLayout& layout,
@@ -99,7 +114,13 @@ Tensor attention(const Tensor& queries, const Tensor& keys_values, const Attenti
   });
 }
 
-Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets,
+Tensor attention_step(const Tensor& queries, const Tensor& keys_values, const StepLayout& layout) {
+  Tensor out = same_shape(queries);
+  Backend::current().attention_step(queries, keys_values, layout, out);
+  return out;
+}
+
+Tensor predict(const Tensor& hidden, const Affine& output, const Targets& targets,
                int64_t logits_per_chunk) {
   const Tensor in = hidden.detach();
   const int64_t rows = in.size(0);
@@ -113,7 +134,8 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Tensor& targets
       return all.slice(0, rows * chunk / chunks, rows * (chunk + 1) / chunks);
     };
     const Tensor logits = product(part(in), output.weight.operand.t());
-    Backend::current().softmax_loss(logits, output.bias.value, part(targets), part(scores),
+    Backend::current().softmax_loss(logits, output.bias.value,
+                                    {part(targets.ids), targets.smoothing}, part(scores),
                                     differentiate);
     if (differentiate) part(d_hidden).copy_(linear_backward(part(in), output, logits));
   }

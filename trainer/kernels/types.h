@@ -27,6 +27,7 @@ struct Affine {
 struct Lookup {
   Parameter table;
   Tensor ids;  // int32, one for each row.
+  float scale = 1;
 };
 
 // A mask is a hash of the row's key, the site and the column (see dropout_hash.h). It is never
@@ -44,6 +45,31 @@ struct AttentionLayout {
   int64_t heads = 1;
   bool causal = false;  // A sequence's query i sees only its keys 0 to i.
   int64_t longest = 0;  // At least the queries, and the keys, of any sequence.
+};
+
+struct Targets {
+  Tensor ids;  // int32, one for each row.
+  // The part of each target that is spread over all pieces. It changes the gradient, and the loss
+  // that is reported stays that of the target alone.
+  float smoothing = 0;
+};
+
+// In decoding, a row has one query. Its keys are the rows `first` to `first + count` of the cache,
+// or, if there is an `index`, the rows that it lists there. All are int32.
+struct StepLayout {
+  Tensor first;
+  Tensor count;
+  Tensor index;
+  int64_t heads = 1;
+  Tensor
+      coverage;  // If defined, [rows, most keys]: gets the mean of the heads' probabilities added.
+};
+
+// The likeliest pieces of each row, best first.
+struct Choices {
+  Tensor pieces;  // int64
+  Tensor log_probabilities;
+  Tensor log_sums;  // For each row, what turns a logit into a log probability.
 };
 
 struct AdamStep {

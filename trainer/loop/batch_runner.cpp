@@ -2,13 +2,14 @@
 
 #include <ATen/ops/zeros.h>
 
-#include "trainer/objectives/language_modelling.h"
+#include "trainer/objectives/losses.h"
 
 namespace tarjuma {
 
-BatchRunner::BatchRunner(const Transformer& model, Device& device)
+BatchRunner::BatchRunner(const Transformer& model, Device& device, double label_smoothing)
     : model_(model),
       device_(device),
+      label_smoothing_(label_smoothing),
       score_(at::zeros({kScoreColumns}, at::TensorOptions(device.traits.place))) {}
 
 void BatchRunner::learn(Objective objective, const Batch& batch,
@@ -16,7 +17,7 @@ void BatchRunner::learn(Objective objective, const Batch& batch,
   constexpr size_t kMostGraphs = 64;
   const at::Device place = device_.traits.place;
   if (!device_.traits.replays_graphs) {
-    score_ += learn_batch(model_, objective, {batch, place}, on_gradients);
+    score_ += learn_batch(model_, objective, {batch, place}, label_smoothing_, on_gradients);
     return;
   }
   const std::pair key{objective, padded_shape(batch)};
@@ -28,7 +29,9 @@ void BatchRunner::learn(Objective objective, const Batch& batch,
   }
   DeviceBatch input(padded, place);
   input.longest = key.second.longest;
-  const auto work = [this, objective, input] { score_ += learn_batch(model_, objective, input); };
+  const auto work = [this, objective, input] {
+    score_ += learn_batch(model_, objective, input, label_smoothing_);
+  };
   work();  // This does the batch, and lets the libraries set up what they cannot during capture.
   if (graphs_.size() == kMostGraphs) return;
   Graph* sibling = graphs_.empty() ? nullptr : graphs_.begin()->second.graph.get();

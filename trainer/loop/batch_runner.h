@@ -15,7 +15,7 @@ namespace tarjuma {
 // there batches are padded to a few shapes, and each shape is captured once and then replayed.
 class BatchRunner {
  public:
-  BatchRunner(const Transformer& model, Device& device);
+  BatchRunner(const Transformer& model, Device& device, double label_smoothing = 0);
 
   // Adds to the model's gradients and to `score`. A graph tells `on_gradients` nothing.
   void learn(Objective objective, const Batch& batch, const GradientsReady& on_gradients = {});
@@ -32,6 +32,7 @@ class BatchRunner {
 
   const Transformer& model_;
   Device& device_;
+  double label_smoothing_;
   Tensor score_;
   std::map<std::pair<Objective, BatchShape>, Recording> graphs_;
 };

@@ -15,13 +15,15 @@
 namespace tarjuma {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, loss, correct, predictions, gradient_norm, updates)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageState, stage, name, step, seconds, micro_batch_tokens,
-                                   cursors, perplexity, best_perplexity, best_step,
-                                   validations_since_best, tallies, metrics_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StageState, stage, name, step, seconds,
+                                                micro_batch_tokens, cursors, awaits_validation,
+                                                perplexity, score, best_perplexity, best_score,
+                                                best_step, validations_since_best, tallies,
+                                                metrics_bytes)
 
 namespace {
 
-constexpr RecordFormat kCheckpointFormat{"tarjuma checkpoint", 1};
+constexpr RecordFormat kCheckpointFormat{"tarjuma checkpoint", 2};
 
 // Folders named STAGENUMBER-NAME-STEP, by stage and step.
 std::map<std::pair<int64_t, int64_t>, fs::path> list(const fs::path& folder) {
@@ -43,10 +45,11 @@ std::map<std::pair<int64_t, int64_t>, fs::path> list(const fs::path& folder) {
 
 Checkpoint Checkpoint::open(const fs::path& folder) {
   const Json record = read_record(folder / kStateFile, kCheckpointFormat);
-  check_model(folder);
+  const bool has_decoder = check_model(folder).model.has_decoder();
   check_file(folder / kSettingsFile, record.at("settings_checksum"));
   check_file(folder / kOptimiserFile, record.at("optimiser_checksum"));
-  Checkpoint checkpoint{folder, record.at("state").get<StageState>(), record.at("recipe")};
+  Checkpoint checkpoint{folder, record.at("state").get<StageState>(), record.at("recipe"),
+                        has_decoder};
   checkpoint.state.tallies.resize(kObjectiveNames.size());
   return checkpoint;
 }

@@ -20,6 +20,7 @@ struct Checkpoint {
   std::filesystem::path folder;
   StageState state;
   Json recipe;  // What the run was started with, to compare when it is resumed.
+  bool has_decoder;
 
   // Throws InputError unless every file is whole.
   static Checkpoint open(const std::filesystem::path& folder);

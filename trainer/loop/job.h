@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 
 #include "comm/communicator.h"
 #include "datasets/shards/prepared_data.h"
@@ -19,7 +18,6 @@ struct Job {
   std::filesystem::path folder;
   Communicator& communicator;
   Device& device;
-  std::function<bool()> stop_requested;
 };
 
 }  // namespace tarjuma

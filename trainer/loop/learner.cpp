@@ -6,6 +6,7 @@
 
 #include "support/progress.h"
 #include "trainer/loop/memory.h"
+#include "trainer/objectives/back_translation.h"
 
 namespace tarjuma {
 namespace {
@@ -14,25 +15,31 @@ enum TallyColumn : uint8_t { kGradientNorm = kScoreColumns, kUpdates, kTallyColu
 
 int64_t largest_micro_batch(const Update& update) {
   int64_t largest = 0;
-  for (const Batch& batch : update.micro_batches)
-    largest = std::max(largest, std::ssize(batch.tokens));
+  for (const Batch& batch : update.micro_batches) largest = std::max(largest, batch.size());
   return largest;
 }
 
 }  // namespace
 
-Learner::Learner(const Job& job, const Transformer& model, const Parameters& parameters,
-                 OptimiserOptions options)
+Learner::Learner(const Job& job, const Network& network, const StageOptions& options)
     : job_(job),
-      parameters_(parameters),
-      runner_(model, job.device),
-      optimiser_(parameters, options),
-      buckets_(job.communicator, parameters.gradients()),
-      tallies_(parameters.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},
-                                             at::kDouble)) {}
+      model_(network.model),
+      parameters_(network.parameters),
+      alphabet_(Alphabet::of(job.data.vocabulary)),
+      runner_(model_, job.device, options.label_smoothing),
+      optimiser_(parameters_, options.optimiser),
+      buckets_(job.communicator, parameters_.gradients()),
+      tallies_(parameters_.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},
+                                              at::kDouble)) {}
 
 void Learner::learn(Update& update, int64_t step, double learning_rate,
                     int64_t& micro_batch_tokens) {
+  if (update.objective == Objective::backtranslate) {
+    back_translate(
+        {model_, alphabet_, job_.device.traits.place, decoding_tokens(micro_batch_tokens)},
+        model_.options().positions, update.sequences);
+    update.micro_batches = pack(update.sequences, micro_batch_tokens);
+  }
   while (true) {
     if (largest_micro_batch(update) > micro_batch_tokens) {
       update.micro_batches = pack(update.sequences, micro_batch_tokens);

@@ -5,10 +5,12 @@
 
 #include "comm/gradient_buckets.h"
 #include "datasets/sampling/loader.h"
+#include "trainer/decode/search.h"
 #include "trainer/loop/batch_runner.h"
 #include "trainer/loop/job.h"
 #include "trainer/loop/optimiser.h"
 #include "trainer/loop/state.h"
+#include "trainer/model/network.h"
 
 namespace tarjuma {
 
@@ -16,8 +18,7 @@ namespace tarjuma {
 // for.
 class Learner {
  public:
-  Learner(const Job& job, const Transformer& model, const Parameters& parameters,
-          OptimiserOptions options);
+  Learner(const Job& job, const Network& network, const StageOptions& options);
 
   // If memory runs out, this rank does its share again in smaller pieces, and lowers
   // `micro_batch_tokens`. If gradients have begun to leave by then, it throws ResumableError.
@@ -35,7 +36,9 @@ class Learner {
   int64_t back_off(const Update& update, int64_t tried);
 
   const Job& job_;
+  const Transformer& model_;
   const Parameters& parameters_;
+  Alphabet alphabet_;
   BatchRunner runner_;
   Optimiser optimiser_;
   GradientBuckets buckets_;

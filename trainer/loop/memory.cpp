@@ -20,9 +20,10 @@ constexpr std::string_view kCapsFolder = "micro-batch-caps";
 
 int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence) {
   const auto value = static_cast<int64_t>(at::elementSize(device.precision));
-  // Weights, gradients and two moments; in bfloat16 also operands, and a gradient on its way.
-  const int64_t per_parameter =
-      4 * int64_t{sizeof(float)} + (device.precision == at::kFloat ? 0 : 2 * value);
+  // Weights, gradients, two moments and any average; in bfloat16 also operands, and a gradient on
+  // its way.
+  const int64_t per_parameter = (model.is_averaged ? 5 : 4) * int64_t{sizeof(float)} +
+                                (device.precision == at::kFloat ? 0 : 2 * value);
   // Graphs keep their memory while a new shape, or validation, runs beside them.
   const int64_t copies = device.replays_graphs ? 2 : 1;
   const int64_t logits = std::max(device.backend->logits_per_chunk(), model.vocabulary);

@@ -12,11 +12,15 @@ struct ModelSize {
   int64_t parameters;
   int64_t activations_per_token;
   int64_t vocabulary;
+  bool is_averaged = false;
 };
 
 // The tokens in a micro-batch: no more than speed needs, and never more than fit. Validation needs
 // less than training. Throws InputError, with what is needed, if the longest sequence does not fit.
 int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence);
+
+// A search's cache holds far less for a token than training does.
+constexpr int64_t decoding_tokens(int64_t micro_batch_tokens) { return 4 * micro_batch_tokens; }
 
 bool is_out_of_memory(const std::exception& error);
 

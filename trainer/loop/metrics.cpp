@@ -52,9 +52,15 @@ void Metrics::report_validation(const StageState& state, std::span<const Validat
                        {"perplexity", score.perplexity},
                        {"accuracy", score.accuracy},
                        {"unigram_perplexity", score.unigram_perplexity}});
-    spdlog::info("{} step {}: valid {} {}: perplexity {:.1f} (unigram {:.1f}), accuracy {:.1f}%",
+    std::string translated;
+    if (score.translated) {
+      entries.back().update({{"chrf", score.translated->chrf}, {"bleu", score.translated->bleu}});
+      translated =
+          fmt::format(", chrF {:.1f}, BLEU {:.1f}", score.translated->chrf, score.translated->bleu);
+    }
+    spdlog::info("{} step {}: valid {} {}: perplexity {:.1f} (unigram {:.1f}), accuracy {:.1f}%{}",
                  state.name, state.step, name_of(score.objective), score.language, score.perplexity,
-                 score.unigram_perplexity, score.accuracy);
+                 score.unigram_perplexity, score.accuracy, translated);
   }
   append(Line{{"stage", state.name},
               {"step", state.step},

@@ -1,5 +1,9 @@
 #include "trainer/loop/optimiser.h"
 
+#include <c10/util/ScopeExit.h>
+
+#include <algorithm>
+
 #include "trainer/kernels/backend.h"
 
 namespace tarjuma {
@@ -8,7 +12,8 @@ Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options)
     : parameters_(parameters),
       options_(options),
       first_moments_(parameters.values().new_zeros({parameters.length()})),
-      second_moments_(parameters.values().new_zeros({parameters.length()})) {}
+      second_moments_(parameters.values().new_zeros({parameters.length()})),
+      average_(options.average > 0 ? parameters.values().clone() : Tensor()) {}
 
 Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predictions) const {
   Tensor norm = Backend::current().adam({.weights = parameters_.values(),
@@ -24,15 +29,46 @@ Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predic
                                          .weight_decay = options_.weight_decay,
                                          .clip = options_.clip});
   parameters_.update_operands();
+  if (average_.defined()) {
+    // Early on the average is shorter, so that it forgets the first weights.
+    const double span =
+        std::min(static_cast<double>(options_.average), 1 + static_cast<double>(step - 1) / 10);
+    average_.lerp_(parameters_.values(), 1 / span);
+  }
   return norm;
+}
+
+NamedTensors Optimiser::result() const {
+  return parameters_.by_name(average_.defined() ? average_ : parameters_.values());
+}
+
+void Optimiser::with_result(const std::function<void()>& work) const {
+  if (!average_.defined()) {
+    work();
+    return;
+  }
+  // Between updates the gradients are zero, so their buffer can hold the weights.
+  const auto set = [&](const Tensor& weights) {
+    parameters_.values().copy_(weights);
+    parameters_.update_operands();
+  };
+  parameters_.gradients().copy_(parameters_.values());
+  set(average_);
+  const auto restore = c10::make_scope_exit([&] {
+    set(parameters_.gradients());
+    parameters_.gradients().zero_();
+  });
+  work();
 }
 
 NamedTensors Optimiser::state() const {
   NamedTensors state;
-  for (const auto& [name, view] : parameters_.by_name(first_moments_))
-    state["first." + name] = view;
-  for (const auto& [name, view] : parameters_.by_name(second_moments_))
-    state["second." + name] = view;
+  const auto add = [&](const std::string& prefix, const Tensor& flat) {
+    for (const auto& [name, view] : parameters_.by_name(flat)) state[prefix + name] = view;
+  };
+  add("first.", first_moments_);
+  add("second.", second_moments_);
+  if (average_.defined()) add("latest.", parameters_.values());
   return state;
 }
 

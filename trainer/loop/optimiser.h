@@ -1,19 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "trainer/loop/options.h"
 #include "trainer/model/parameters.h"
 
 namespace tarjuma {
 
-// Adam and AdamW, on the flat buffers.
+// Adam and AdamW, on the flat buffers, and the moving average of the weights.
 class Optimiser {
  public:
   Optimiser(const Parameters& parameters, OptimiserOptions options);
 
   // Applies the gradients, which are sums over `predictions`, and clears them. Returns their norm.
   Tensor apply(int64_t step, double learning_rate, const Tensor& predictions) const;
+
+  // The weights that a model folder gets: the average, if one is kept.
+  NamedTensors result() const;
+  // Runs `work` while the parameters hold those weights.
+  void with_result(const std::function<void()>& work) const;
+  // All else that resuming needs.
   NamedTensors state() const;
 
  private:
@@ -21,6 +28,7 @@ class Optimiser {
   OptimiserOptions options_;
   Tensor first_moments_;
   Tensor second_moments_;
+  Tensor average_;
 };
 
 }  // namespace tarjuma

@@ -11,6 +11,8 @@
 #include "trainer/kernels/operations.h"
 #include "trainer/loop/batch_runner.h"
 
+#include "trainer/model/network.h"
+
 namespace tarjuma {
 namespace {
 
@@ -23,7 +25,7 @@ constexpr int64_t kHeads = 2;
 
 [[noreturn]] void fail(const Device& device, std::string_view kernel, const std::string& finding) {
   throw Error(
-      "{} is wrong on {}: {}. Nothing was trained. Try --precision fp32 or --device cpu, and "
+      "{} is wrong on {}: {}. Try --precision fp32 or --device cpu, and "
       "please report this",
       kernel, device.traits.description, finding);
 }
@@ -108,6 +110,14 @@ Results attend(Inputs& in, int64_t width, bool causal) {
       kernels::attention(queries, keys_values, awkward_layout(in, causal), {}));
 }
 
+Results attend_step(Inputs& in, int64_t width) {
+  const Tensor queries = in.values({3, width}).to(in.device.traits.precision);
+  const Tensor keys_values = in.values({kRows, 2 * width}).to(in.device.traits.precision);
+  const StepLayout layout{in.integers({0, 1, 40}), in.integers({1, 39, 50}), in.ids(90, kRows),
+                          kHeads, in.values({3, 50}, 0.01)};
+  return {kernels::attention_step(queries, keys_values, layout), layout.coverage};
+}
+
 Results optimise(Inputs& in) {
   const Tensor weights = in.values({5000}, 0.01);
   const AdamStep step{.weights = weights,
@@ -126,7 +136,7 @@ Results optimise(Inputs& in) {
 void check_kernels(Device& device, int64_t attention_width) {
   compare(device, "the embedding kernel", [](Inputs& in) {
     return in.with_gradients(
-        kernels::embed({{in.parameter({kPieces, kWidth}), in.ids(kRows, kPieces)},
+        kernels::embed({{in.parameter({kPieces, kWidth}), in.ids(kRows, kPieces), 3},
                         {in.parameter({2, kWidth}), in.ids(kRows, 2)}}));
   });
   for (const bool gelu : {false, true}) {
@@ -143,17 +153,21 @@ void check_kernels(Device& device, int64_t attention_width) {
     const Tensor x = in.activations(kRows, kWidth);
     const Tensor residual = in.activations(kRows, kWidth);
     const Affine norm{in.parameter({kWidth}), in.parameter({kWidth})};
-    return in.with_gradients(kernels::add_norm(x, residual, in.dropout(0.3F), norm, 1e-5F));
+    const auto [out, sum] =
+        kernels::add_norm_keeping_sum(x, residual, in.dropout(0.3F), norm, 1e-5F);
+    return in.with_gradients(out + sum);
   });
   for (const bool causal : {false, true}) {
     compare(device, "the attention kernel",
             [&](Inputs& in) { return attend(in, attention_width, causal); });
   }
+  compare(device, "the decoding kernel",
+          [&](Inputs& in) { return attend_step(in, attention_width); });
   compare(device, "the cross-entropy kernel", [](Inputs& in) {
     const Tensor x = in.activations(kRows, kWidth);
     const Affine output = in.linear(kPieces);
     return in.with_gradients(
-        kernels::predict(x, output, in.ids(kRows, kPieces + 50).sub(50).clamp_min(-1)));
+        kernels::predict(x, output, {in.ids(kRows, kPieces + 50).sub(50).clamp_min(-1), 0.1F}));
   });
   compare(device, "the Adam kernel", optimise);
 }
@@ -191,21 +205,21 @@ void check_attention_dropout(Device& device, int64_t width) {
 // Its batches all have one shape, so a device with graphs replays each after the first.
 class SmallModel {
  public:
-  SmallModel(Device& device, int64_t width, double attention_dropout)
-      : parameters_(device.traits.place, device.traits.precision),
-        model_({.layers = 2,
-                .heads = kHeads,
-                .width = width,
-                .feed_forward = kWidth,
-                .positions = 64,
-                .dropout = attention_dropout > 0 ? 0 : 0.1,
-                .attention_dropout = attention_dropout,
-                .vocabulary_size = kPieces,
-                .languages = {"a"}},
-               parameters_),
-        runner_(model_, device) {
-    parameters_.allocate();
-    parameters_.initialise(Key(1));
+  SmallModel(Device& device, Objective objective, int64_t width, double attention_dropout)
+      : objective_(objective),
+        network_({.layers = 2,
+                  .decoder_layers = has_source(objective) ? 1 : 0,
+                  .heads = kHeads,
+                  .width = width,
+                  .feed_forward = kWidth,
+                  .positions = 64,
+                  .dropout = attention_dropout > 0 ? 0 : 0.1,
+                  .attention_dropout = attention_dropout,
+                  .vocabulary_size = kPieces,
+                  .languages = {"a"}},
+                 device.traits.place, device.traits.precision, Use::training),
+        runner_(network_.model, device) {
+    network_.parameters.initialise(Key(1));
     learn(0, 0);
   }
 
@@ -217,29 +231,31 @@ class SmallModel {
       for (int i = 0; i < length; ++i) {
         sequence.tokens.push_back(static_cast<Token>(random.below(kPieces)));
         sequence.positions.push_back(i);
-        if (i % 3 != 0) continue;
+        if (i % 3 != 0 && !has_source(objective_)) continue;
         sequence.predicted.push_back(i);
         sequence.targets.push_back(static_cast<Token>(random.below(kPieces)));
       }
+      if (has_source(objective_))
+        sequence.source.tokens.assign(sequence.targets.begin() + 2, sequence.targets.end());
       batch.append(sequence);
     }
-    parameters_.gradients().zero_();
-    runner_.learn(Objective::mlm, batch);
-    return {parameters_.gradients().clone(), runner_.score().clone()};
+    network_.parameters.gradients().zero_();
+    runner_.learn(objective_, batch);
+    return {network_.parameters.gradients().clone(), runner_.score().clone()};
   }
 
  private:
-  Parameters parameters_;
-  Transformer model_;
+  Objective objective_;
+  Network network_;
   BatchRunner runner_;
 };
 
-void check_model(Device& device, int64_t width) {
+void check_model(Device& device, Objective objective, int64_t width) {
   const bool replays = device.traits.replays_graphs;
   compare(device, replays ? "a replayed graph" : "the whole model",
-          [&](Inputs& in) { return SmallModel(in.device, width, 0).learn(1, 1); });
+          [&](Inputs& in) { return SmallModel(in.device, objective, width, 0).learn(1, 1); });
   if (!replays) return;
-  SmallModel model(device, width, 0.5);
+  SmallModel model(device, objective, width, 0.5);
   const Tensor first = model.learn(1, 1)[0];
   if (((model.learn(1, 2)[0] - first).norm() / first.norm()).item<double>() < 0.02) {
     fail(device, "a replayed graph", "it draws the same dropout masks each time");
@@ -253,7 +269,8 @@ void check_device(Device& device, const ModelOptions& model) {
   const int64_t width = kHeads * (model.width / model.heads);
   check_kernels(device, width);
   if (model.attention_dropout > 0) check_attention_dropout(device, width);
-  check_model(device, width);
+  check_model(device, Objective::mlm, width);
+  if (model.has_decoder()) check_model(device, Objective::mt, width);
 }
 
 }  // namespace tarjuma

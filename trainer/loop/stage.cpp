@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "support/error.h"
+#include "support/stop.h"
 #include "trainer/loop/schedule.h"
 #include "trainer/model/model_folder.h"
 #include "trainer/model/safetensors.h"
@@ -25,7 +26,8 @@ bool is_out_of_patience(const StageOptions& options, const StageState& state) {
 }  // namespace
 
 bool is_finished(const StageOptions& options, const StageState& state) {
-  return spent(options, state) >= 1 || is_out_of_patience(options, state);
+  return !state.awaits_validation &&
+         (spent(options, state) >= 1 || is_out_of_patience(options, state));
 }
 
 void report_end(const StageOptions& options, const StageState& state) {
@@ -37,18 +39,16 @@ void report_end(const StageOptions& options, const StageState& state) {
                state.step, format_duration(state.seconds), state.result_step());
 }
 
-Stage::Stage(const Job& job, const Transformer& model, const Parameters& parameters,
-             StageState state)
+Stage::Stage(const Job& job, const Network& network, StageState state)
     : job_(job),
       options_(job.options.stages[state.stage]),
-      model_(model),
-      parameters_(parameters),
+      network_(network),
       state_(std::move(state)),
       checkpoints_(job.folder),
       sampler_(job.data, options_.sampling, Key(job.options.seed).with("stage").with(state_.stage),
                {job.communicator.rank(), job.communicator.size()}),
-      learner_(job, model, parameters, options_.optimiser),
-      validator_(job.data, options_.sampling, model.options().positions),
+      learner_(job, network, options_),
+      validator_(job, network.model, options_),
       earlier_seconds_(state_.seconds),
       saved_at_seconds_(state_.seconds) {
   const Key masks = Key(job.options.seed).with("masks").with(state_.stage).with(state_.step);
@@ -63,12 +63,14 @@ Stage::Stage(const Job& job, const Transformer& model, const Parameters& paramet
   sampler_.seek(state_.cursors);
   read_safetensors(checkpoints_.folder_of(state_, state_.step) / kOptimiserFile,
                    learner_.optimiser().state());
+  network.parameters.update_operands();
 }
 
 StageState Stage::run() && {
+  cursors_ = sampler_.cursors();
   Loader loader(sampler_, state_.step + 1, state_.micro_batch_tokens);
-  const auto is_due = [&](int64_t every) { return state_.step % every == 0; };
-  while (true) {
+  bool ends = state_.awaits_validation && close_update(/*stops=*/false);
+  while (!ends) {
     const Stopwatch stopwatch;
     Update update = loader.next();
     const double learning_rate =
@@ -77,27 +79,36 @@ StageState Stage::run() && {
     const Agreement agreed = agree(update);
     pace_.tokens += agreed.tokens;
     pace_.seconds += stopwatch.seconds();
-    state_.perplexity = 0;
+    cursors_ = std::move(update.cursors);
+    state_.perplexity = state_.score = 0;
 
     const bool is_last = is_finished(options_, state_);
     if (is_due(job_.options.log_every) || is_last) log(update.objective, learning_rate, loader);
-    const bool is_best =
-        (is_due(options_.valid_every) || is_last) && validate(is_due(options_.valid_every));
-    const bool ends = agreed.stop || is_finished(options_, state_);
-    const bool is_overdue = state_.seconds - saved_at_seconds_ >= options_.save_seconds;
-    if (ends || is_best || is_overdue || is_due(options_.save_every)) save(update);
-    if (ends) break;
+    state_.awaits_validation = is_due(options_.valid_every) || is_last;
+    ends = close_update(agreed.stop);
   }
   end_progress();
   return std::move(state_);
 }
 
+bool Stage::close_update(bool stops) {
+  bool is_best = false;
+  try {
+    is_best = state_.awaits_validation && !stops && validate();
+  } catch (const Stopped&) {
+    stops = true;
+  }
+  const bool ends = stops || is_finished(options_, state_);
+  const bool is_overdue = state_.seconds - saved_at_seconds_ >= options_.save_seconds;
+  if (ends || is_best || is_overdue || is_due(options_.save_every)) save();
+  return ends;
+}
+
 Stage::Agreement Stage::agree(const Update& update) {
   double tokens = 0;
-  for (const Batch& batch : update.micro_batches)
-    tokens += static_cast<double>(batch.tokens.size());
+  for (const Batch& batch : update.micro_batches) tokens += static_cast<double>(batch.size());
   const double seconds = job_.communicator.is_first() ? earlier_seconds_ + clock_.seconds() : 0;
-  std::array<double, 3> sums{seconds, job_.stop_requested() ? 1.0 : 0.0, tokens};
+  std::array<double, 3> sums{seconds, stop_requested() ? 1.0 : 0.0, tokens};
   job_.communicator.sum(sums);
   state_.seconds = sums[0];
   return {.stop = sums[1] > 0, .tokens = sums[2]};
@@ -117,32 +128,37 @@ void Stage::log(Objective objective, double learning_rate, const Loader& loader)
   state_.tallies[static_cast<size_t>(objective)] = {};
 }
 
-bool Stage::validate(bool is_scheduled) {
+bool Stage::validate() {
   collect_tallies();
-  const std::vector<ValidationScore> scores =
-      validator_.evaluate(model_, job_.communicator, state_.micro_batch_tokens);
+  std::vector<ValidationScore> scores;
+  learner_.optimiser().with_result(
+      [&] { scores = validator_.evaluate(state_.micro_batch_tokens); });
+  state_.awaits_validation = false;
   if (scores.empty()) return false;
   state_.perplexity = mean_perplexity(scores);
+  state_.score = mean_score(scores, options_.valid_metric);
   if (metrics_) metrics_->report_validation(state_, scores);
-  if (!is_scheduled) return false;
+  if (!is_due(options_.valid_every)) return false;
   ++state_.validations_since_best;
-  if (state_.best_step > 0 && state_.perplexity >= state_.best_perplexity) return false;
+  if (!state_.beats_best()) return false;
   state_.best_perplexity = state_.perplexity;
+  state_.best_score = state_.score;
   state_.best_step = state_.step;
   state_.validations_since_best = 0;
   return true;
 }
 
-void Stage::save(const Update& update) {
+void Stage::save() {
   collect_tallies();
   std::vector<double> cursors(sampler_.all_cursors());
-  std::ranges::copy(update.cursors, cursors.data() + sampler_.cursor_offset());
+  std::ranges::copy(cursors_, cursors.data() + sampler_.cursor_offset());
   job_.communicator.sum(cursors);
   state_.cursors.assign(cursors.begin(), cursors.end());
   if (metrics_) {
     state_.metrics_bytes = metrics_->sync();
     checkpoints_.save(state_, job_.recipe, [&](const fs::path& folder) {
-      write_model(folder, model_.options(), parameters_, job_.data.vocabulary);
+      write_model(folder, network_.model.options(), learner_.optimiser().result(),
+                  job_.data.vocabulary);
       write_safetensors(folder / kOptimiserFile, learner_.optimiser().state());
     });
   }

@@ -16,8 +16,8 @@ void report_end(const StageOptions& options, const StageState& state);
 // The update loop of one stage. Every rank has the same state, and so takes the same decisions.
 class Stage {
  public:
-  // The parameters must hold the weights of `state`. The rest is read from its checkpoint.
-  Stage(const Job& job, const Transformer& model, const Parameters& parameters, StageState state);
+  // The network must hold the weights of `state`. The rest is read from its checkpoint.
+  Stage(const Job& job, const Network& network, StageState state);
 
   // Goes on until the stage is finished or a stop is requested, and saves either way.
   StageState run() &&;
@@ -30,18 +30,21 @@ class Stage {
 
   Agreement agree(const Update& update);
   void log(Objective objective, double learning_rate, const Loader& loader);
+  // Validates and saves, if they are due. True if the loop ends here.
+  bool close_update(bool stops);
   // True if the weights are the best so far.
-  bool validate(bool is_scheduled);
-  void save(const Update& update);
+  bool validate();
+  void save();
+  bool is_due(int64_t every) const { return state_.step % every == 0; }
   void collect_tallies();
 
   const Job& job_;
   const StageOptions& options_;
-  const Transformer& model_;
-  const Parameters& parameters_;
+  const Network& network_;
   StageState state_;
   Checkpoints checkpoints_;
   Sampler sampler_;
+  std::vector<int64_t> cursors_;  // The sampler's, as they were after the latest update.
   Learner learner_;
   Validator validator_;
   std::optional<Metrics> metrics_;  // On rank 0.

@@ -27,21 +27,26 @@ struct StageState {
   int64_t micro_batch_tokens = 0;
   std::vector<int64_t> cursors;  // The sampler's, for all lanes.
 
-  double perplexity = 0;  // Of these weights, or 0 if they were not validated.
+  bool awaits_validation = false;  // A stop came first.
+  double perplexity = 0;           // Of these weights, or 0 if they were not validated.
+  double score = 0;                // Their chrF or BLEU, or 0 if perplexity alone decides.
   // Validations on the schedule alone count here. One more, because the budget ends, must not
   // change the course of a run that is later given a larger budget.
   double best_perplexity = 0;
+  double best_score = 0;
   int64_t best_step = 0;
   int64_t validations_since_best = 0;
 
   std::vector<Tally> tallies = std::vector<Tally>(kObjectiveNames.size());
   int64_t metrics_bytes = 0;
 
-  // The step whose weights the stage hands on.
-  int64_t result_step() const {
-    const bool is_better = perplexity > 0 && perplexity < best_perplexity;
-    return best_step == 0 || is_better ? step : best_step;
+  bool beats_best() const {
+    return best_step == 0 ||
+           (perplexity > 0 &&
+            (score != best_score ? score > best_score : perplexity < best_perplexity));
   }
+  // The step whose weights the stage hands on.
+  int64_t result_step() const { return beats_best() ? step : best_step; }
 };
 
 }  // namespace tarjuma

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "trainer/loop/checkpoints.h"
@@ -8,9 +7,8 @@
 
 namespace tarjuma {
 
-enum class Outcome : uint8_t { finished, stopped };
-
-// Trains each stage from the result of the one before, and writes the last result to model/.
-Outcome train(const Job& job, const std::optional<Checkpoint>& resume_from);
+// Trains each stage from the result of the one before, writes the last result to model/, and tests
+// it. If a stop is requested, all ranks save and throw Stopped.
+void train(const Job& job, const std::optional<Checkpoint>& resume_from);
 
 }  // namespace tarjuma

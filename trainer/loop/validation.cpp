@@ -1,11 +1,17 @@
 #include "trainer/loop/validation.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 #include <numeric>
 
-#include "trainer/objectives/language_modelling.h"
+#include "datasets/sampling/stage_sources.h"
+#include "datasets/shards/held_out_text.h"
+#include "support/stop.h"
+#include "trainer/loop/shared_translation.h"
+#include "trainer/objectives/losses.h"
+#include "trainer/score/scorer.h"
 
 namespace tarjuma {
 namespace {
@@ -38,6 +44,10 @@ void cut_to_positions(Sequence& sequence, int64_t positions) {
   }
   for (auto* values : {&sequence.tokens, &sequence.languages, &sequence.positions})
     values->resize(kept);
+  if (sequence.source.tokens.empty()) return;
+  sequence.predicted.resize(kept);
+  sequence.targets.resize(kept);
+  sequence.source.tokens.resize(std::min(std::ssize(sequence.source.tokens), positions));
 }
 
 }  // namespace
@@ -48,55 +58,104 @@ double mean_perplexity(std::span<const ValidationScore> scores) {
   return mean;
 }
 
-Validator::Validator(const PreparedData& data, const SamplingOptions& options, int64_t positions)
-    : positions_(positions),
-      sources_(find_sources(data, Role::valid, options)),
-      masker_(Masker::for_validation(data)),
-      cache_(data) {
-  for (const auto& [objective, weight] : options.objectives) objectives_.push_back(objective);
-  for (const auto& language : data.languages)
-    unigram_losses_.push_back(unigram_losses(data, language));
+double mean_score(std::span<const ValidationScore> scores, ValidMetric metric) {
+  double total = 0;
+  double count = 0;
+  for (const auto& score : scores) {
+    if (!score.translated) continue;
+    total += metric == ValidMetric::bleu ? score.translated->bleu : score.translated->chrf;
+    ++count;
+  }
+  return total / std::max(count, 1.0);
 }
 
-std::vector<ValidationScore> Validator::evaluate(const Transformer& model,
-                                                 Communicator& communicator,
-                                                 int64_t micro_batch_tokens) {
-  std::map<std::pair<Objective, std::string>, Sums> groups;
-  for (const Objective objective : objectives_) {
-    for (const Source& source : sources_) {
-      if (!source.serves(objective)) continue;
-      Sums& sums = groups[{objective, source.language()}];
-      Batch batch;
-      const auto score_batch = [&] {
-        const Tensor score =
-            evaluate_batch(model, objective, {batch, model.output().weight.value.device()}).cpu();
-        for (int i = 0; i < kScoreColumns; ++i) sums[i] += score.data_ptr<float>()[i];
-        sums[kUnigramLoss] += unigram_loss(std::exchange(batch, {}));
-      };
-      for (int64_t i = communicator.rank(); i < source.examples(); i += communicator.size()) {
-        const Sequence sequence = read(source, i, objective);
-        const int64_t tokens = std::ssize(batch.tokens) + std::ssize(sequence.tokens);
-        if (tokens > micro_batch_tokens && !batch.tokens.empty()) score_batch();
-        batch.append(sequence);
-      }
-      if (!batch.tokens.empty()) score_batch();
+Validator::Validator(const Job& job, const Transformer& model, const StageOptions& options)
+    : job_(job),
+      model_(model),
+      translates_(options.valid_metric != ValidMetric::perplexity),
+      masker_(Masker::for_validation(job.data)),
+      cache_(job.data) {
+  for (const Source& source : find_sources(job.data, Role::valid, options.sampling)) {
+    for (const Objective objective :
+         {Objective::mlm, Objective::tlm, Objective::clm, Objective::mt, Objective::denoise}) {
+      // Back-translation is there to teach translation, so that is what it is judged by.
+      const bool is_wanted =
+          objective == Objective::mt || options.sampling.objectives.contains(objective);
+      const bool is_learnt =
+          !has_source(objective) || model.options().translates(source.from(), source.to());
+      if (!source.serves(objective) || !is_wanted || !is_learnt) continue;
+      groups_.try_emplace({objective, source.language()}, Group{objective})
+          .first->second.sources.push_back(source);
     }
   }
+  for (const auto& language : job.data.languages)
+    unigram_losses_.push_back(unigram_losses(job.data, language));
+}
+
+std::vector<ValidationScore> Validator::evaluate(int64_t micro_batch_tokens) {
   std::vector<ValidationScore> scores;
-  for (auto& [group, sums] : groups) {
-    communicator.sum(sums);
-    const double count = sums[kPredictions];
-    if (count == 0) continue;
-    scores.push_back({group.first, group.second, std::exp(sums[kLoss] / count),
-                      100 * sums[kCorrect] / count, std::exp(sums[kUnigramLoss] / count)});
+  for (const auto& [name, group] : groups_) {
+    ValidationScore score = predict(group, micro_batch_tokens);
+    if (score.perplexity == 0) continue;
+    if (translates_ && group.objective == Objective::mt && std::isfinite(score.perplexity)) {
+      score.translated = translate(group, micro_batch_tokens);
+    }
+    scores.push_back(std::move(score));
   }
   return scores;
 }
 
+// The perplexity is zero if there was nothing to predict.
+ValidationScore Validator::predict(const Group& group, int64_t micro_batch_tokens) {
+  Communicator& ranks = job_.communicator;
+  Sums sums{};
+  Batch batch;
+  const auto score_batch = [&] {
+    stop_if_requested();
+    const Tensor score =
+        evaluate_batch(model_, group.objective, {batch, job_.device.traits.place}).cpu();
+    for (int i = 0; i < kScoreColumns; ++i) sums[i] += score.data_ptr<float>()[i];
+    sums[kUnigramLoss] += unigram_loss(std::exchange(batch, {}));
+  };
+  together(ranks, [&] {
+    for (const Source& source : group.sources) {
+      for (int64_t i = ranks.rank(); i < source.examples(); i += ranks.size()) {
+        const Sequence sequence = read(source, i, group.objective);
+        if (batch.size() + sequence.size() > micro_batch_tokens && batch.size() > 0) score_batch();
+        batch.append(sequence);
+      }
+      if (batch.size() > 0) score_batch();
+    }
+  });
+  ranks.sum(sums);
+  const double count = sums[kPredictions];
+  if (count == 0) return {};
+  return {group.objective, group.sources[0].language(), std::exp(sums[kLoss] / count),
+          100 * sums[kCorrect] / count, std::exp(sums[kUnigramLoss] / count)};
+}
+
+ValidationScore::Translated Validator::translate(const Group& group,
+                                                 int64_t micro_batch_tokens) const {
+  const Direction direction{group.sources[0].from(), group.sources[0].to()};
+  const auto text_in = [&](const std::string& language) {
+    std::vector<std::string> lines;
+    for (const Source& source : group.sources) {
+      std::ranges::move(read_held_out_text(job_.data, source.corpus(), language),
+                        std::back_inserter(lines));
+    }
+    return lines;
+  };
+  const std::vector<std::string> translations = translate_together(
+      job_, model_, direction, text_in(direction.from), {.beam = 1}, micro_batch_tokens);
+  const Scorer scorer({text_in(direction.to)}, Tokeniser::thirteen_a);
+  return {scorer.compare(Metric::chrf, translations).score(),
+          scorer.compare(Metric::bleu, translations).score()};
+}
+
 Sequence Validator::read(const Source& source, int64_t example, Objective objective) {
-  Sequence sequence = source.read(example, cache_);
-  cut_to_positions(sequence, positions_);
   Random random(Key(0).with(source.language()).with(example));
+  Sequence sequence = source.read(example, cache_, random);
+  cut_to_positions(sequence, model_.options().positions);
   masker_.apply(objective, sequence, random);
   return sequence;
 }

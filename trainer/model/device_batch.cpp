@@ -3,32 +3,38 @@
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 namespace tarjuma {
 namespace {
 
-constexpr std::array kArrays{std::pair{&Batch::tokens, &DeviceBatch::tokens},
-                             std::pair{&Batch::positions, &DeviceBatch::positions},
-                             std::pair{&Batch::languages, &DeviceBatch::languages},
-                             std::pair{&Batch::dropout_keys, &DeviceBatch::dropout_keys},
-                             std::pair{&Batch::offsets, &DeviceBatch::offsets},
-                             std::pair{&Batch::predicted, &DeviceBatch::predicted},
-                             std::pair{&Batch::predicted_offsets, &DeviceBatch::predicted_offsets},
-                             std::pair{&Batch::targets, &DeviceBatch::targets}};
+// Calls `visit` with each array of the batch, and the tensor that holds it on the device.
+void for_each_array(const Batch& batch, auto& sent, const auto& visit) {
+  const auto visit_rows = [&](const PackedRows& rows, auto& tensors) {
+    visit(rows.tokens, tensors.tokens);
+    visit(rows.positions, tensors.positions);
+    visit(rows.languages, tensors.languages);
+    visit(rows.dropout_keys, tensors.dropout_keys);
+    visit(rows.offsets, tensors.offsets);
+  };
+  visit_rows(batch, sent);
+  visit_rows(batch.source, sent.source);
+  visit(batch.predicted, sent.predicted);
+  visit(batch.predicted_offsets, sent.predicted_offsets);
+  visit(batch.targets, sent.targets);
+}
 
 }  // namespace
 
 DeviceBatch::DeviceBatch(const Batch& batch, at::Device device) : longest(batch.longest()) {
   int64_t length = 0;
-  for (const auto& [array, tensor] : kArrays) length += std::ssize(batch.*array);
+  for_each_array(batch, *this,
+                 [&](const auto& array, const Tensor& /*tensor*/) { length += std::ssize(array); });
   joined_ = at::empty({length}, at::TensorOptions(device).dtype(at::kInt));
   int64_t start = 0;
-  for (const auto& [array, tensor] : kArrays) {
-    this->*tensor = joined_.narrow(0, start, std::ssize(batch.*array));
-    start += std::ssize(batch.*array);
-  }
+  for_each_array(batch, *this, [&](const auto& array, Tensor& tensor) {
+    tensor = joined_.narrow(0, start, std::ssize(array));
+    start += std::ssize(array);
+  });
   refill(batch);
 }
 
@@ -37,10 +43,10 @@ void DeviceBatch::refill(const Batch& batch) const {
   const Tensor staged =
       at::empty(joined_.sizes(), at::TensorOptions(at::kInt).pinned_memory(!joined_.is_cpu()));
   auto* next = staged.data_ptr<int32_t>();
-  for (const auto& [array, tensor] : kArrays) {
-    TORCH_CHECK(std::ssize(batch.*array) == (this->*tensor).numel(), "the batch has another shape");
-    next = std::ranges::copy(batch.*array, next).out;
-  }
+  for_each_array(batch, *this, [&](const auto& array, const Tensor& tensor) {
+    TORCH_CHECK(std::ssize(array) == tensor.numel(), "the batch has another shape");
+    next = std::ranges::copy(array, next).out;
+  });
   joined_.copy_(staged, /*non_blocking=*/true);
 }
 

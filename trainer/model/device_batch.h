@@ -5,23 +5,27 @@
 
 namespace tarjuma {
 
+struct DeviceRows {
+  Tensor tokens;
+  Tensor positions;
+  Tensor languages;
+  Tensor dropout_keys;
+  Tensor offsets;
+};
+
 // A Batch as int32 tensors on the model's device. It is sent in one copy, which the host does not
 // wait for.
-class DeviceBatch {
+class DeviceBatch : public DeviceRows {
  public:
   DeviceBatch(const Batch& batch, at::Device device);
 
   // Sends another batch of the same shape to the same memory.
   void refill(const Batch& batch) const;
 
-  Tensor tokens;
-  Tensor positions;
-  Tensor languages;
-  Tensor dropout_keys;
-  Tensor offsets;
   Tensor predicted;
   Tensor predicted_offsets;
   Tensor targets;
+  DeviceRows source;
   int64_t longest;
 
  private:

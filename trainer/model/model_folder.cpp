@@ -12,19 +12,20 @@
 namespace tarjuma {
 namespace {
 
-constexpr RecordFormat kModelFormat{"tarjuma model", 1};
+constexpr RecordFormat kModelFormat{"tarjuma model", 2};
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelOptions, type, layers, heads, width, feed_forward,
-                                   positions, dropout, attention_dropout, norm_epsilon,
-                                   vocabulary_size, languages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lengths, mean, longest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ModelOptions, type, layers, decoder_layers, heads,
+                                                width, feed_forward, positions, dropout,
+                                                attention_dropout, norm_epsilon, vocabulary_size,
+                                                languages, reads, writes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSettings, model, parameters, weights_checksum,
                                    vocabulary_hash)
 
-void write_model(const fs::path& folder, const ModelOptions& options, const Parameters& parameters,
+void write_model(const fs::path& folder, const ModelOptions& options, const NamedTensors& weights,
                  const Vocabulary& vocabulary) {
-  const NamedTensors weights = parameters.by_name(parameters.values());
   write_safetensors(folder / kWeightsFile, weights);
   write_file(folder / kVocabularyFile, vocabulary.bytes());
   ModelSettings settings{.model = options,
@@ -32,6 +33,14 @@ void write_model(const fs::path& folder, const ModelOptions& options, const Para
                          .vocabulary_hash = vocabulary.hash()};
   for (const auto& [name, weight] : weights) settings.parameters += weight.numel();
   write_record(folder / kSettingsFile, kModelFormat, settings);
+}
+
+fs::path find_model(const fs::path& given) {
+  for (const fs::path& folder : {given, given / "model"}) {
+    if (fs::exists(folder / kSettingsFile)) return folder;
+  }
+  throw InputError("{}: is not a model folder, a checkpoint, or the folder of a finished run",
+                   given.string());
 }
 
 ModelSettings check_model(const fs::path& folder) {

@@ -7,10 +7,9 @@
 
 #include "datasets/vocabulary/vocabulary.h"
 #include "trainer/model/options.h"
+#include "trainer/model/parameters.h"
 
 namespace tarjuma {
-
-class Parameters;
 
 // A model folder holds these two files and the vocabulary.
 constexpr std::string_view kSettingsFile = "settings.json";
@@ -24,7 +23,9 @@ struct ModelSettings {
 };
 
 void write_model(const std::filesystem::path& folder, const ModelOptions& options,
-                 const Parameters& parameters, const Vocabulary& vocabulary);
+                 const NamedTensors& weights, const Vocabulary& vocabulary);
+// The folder itself, or the model/ of a run. Throws InputError if it is neither.
+std::filesystem::path find_model(const std::filesystem::path& given);
 // Throws InputError unless all three files are whole and belong together.
 ModelSettings check_model(const std::filesystem::path& folder);
 void load_weights(const std::filesystem::path& folder, const Parameters& parameters);

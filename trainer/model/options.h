@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 namespace tarjuma {
 
+// Of the sentences that a model has been trained on, in pieces.
+struct Lengths {
+  double mean = 0;
+  int64_t longest = 0;
+};
+
 // The defaults are the XLM paper's.
 struct ModelOptions {
   std::string type = "xlm";
   int64_t layers = 6;
+  int64_t decoder_layers = 0;  // Zero for an encoder alone.
   int64_t heads = 8;
   int64_t width = 256;
   int64_t feed_forward = 1024;
@@ -21,6 +29,14 @@ struct ModelOptions {
   // These follow from the data.
   int64_t vocabulary_size = 0;
   std::vector<std::string> languages;
+  std::map<std::string, Lengths> reads;   // The languages that it has learnt to translate from,
+  std::map<std::string, Lengths> writes;  // and into.
+
+  bool is_pre_norm() const { return type == "transformer"; }
+  bool has_decoder() const { return decoder_layers > 0; }
+  bool translates(const std::string& from, const std::string& to) const {
+    return reads.contains(from) && writes.contains(to);
+  }
 };
 
 }  // namespace tarjuma

@@ -3,7 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <c10/util/accumulate.h>
 
-#include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 #include "support/arithmetic.h"
 
@@ -12,7 +13,14 @@ namespace {
 
 constexpr int64_t kAlignment = 64;
 
-double draw(Initial initial, Random& random) {
+double draw(Initial initial, int64_t index, int64_t width, Random& random) {
+  if (initial.kind == Initial::sinusoids) {
+    const auto [row, column] = std::div(index, width);
+    const double angle =
+        static_cast<double>(row) /
+        std::pow(1e4, static_cast<double>(column - column % 2) / static_cast<double>(width));
+    return initial.scale * (column % 2 == 0 ? std::sin(angle) : std::cos(angle));
+  }
   if (initial.kind == Initial::constant) return initial.scale;
   return initial.scale *
          (initial.kind == Initial::normal ? random.normal() : 2 * random.uniform() - 1);
@@ -32,13 +40,13 @@ Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Init
   return entries_.back().parameter;
 }
 
-void Parameters::allocate() {
+void Parameters::allocate(Use use) {
   values_ = values_.new_zeros({length_});
-  gradients_ = values_.new_zeros({length_});
+  if (use == Use::training) gradients_ = values_.new_zeros({length_});
   operands_ = values_.to(operands_.scalar_type());  // The same tensor in float32.
   for (const Entry& entry : entries_) {
     entry.parameter.value.set_(entry.view_of(values_));
-    entry.parameter.gradient.set_(entry.view_of(gradients_));
+    if (use == Use::training) entry.parameter.gradient.set_(entry.view_of(gradients_));
     entry.parameter.operand.set_(entry.view_of(operands_));
   }
 }
@@ -48,8 +56,10 @@ void Parameters::initialise(Key key) const {
   for (const Entry& entry : entries_) {
     Random random(key.with(entry.name));
     const Tensor host = at::empty(entry.shape);
-    std::generate_n(host.data_ptr<float>(), host.numel(),
-                    [&] { return static_cast<float>(draw(entry.initial, random)); });
+    auto* values = host.data_ptr<float>();
+    for (int64_t i = 0, count = host.numel(); i < count; ++i) {
+      values[i] = static_cast<float>(draw(entry.initial, i, entry.shape.back(), random));
+    }
     entry.parameter.value.copy_(host);
   }
   update_operands();

@@ -14,9 +14,11 @@ using NamedTensors = std::map<std::string, Tensor>;
 
 // How a parameter starts.
 struct Initial {
-  enum Kind : uint8_t { constant, uniform, normal } kind;
-  double scale;  // The value, the bound, or the standard deviation.
+  enum Kind : uint8_t { constant, uniform, normal, sinusoids } kind;
+  double scale;  // The value, the bound, the standard deviation, or the amplitude.
 };
+
+enum class Use : uint8_t { training, translating };
 
 // A model's parameters, in two flat buffers: values and gradients. A model declares them in the
 // order of its forward pass, so that the backward pass completes the gradients from the end.
@@ -28,7 +30,7 @@ class Parameters {
   Parameter declare(std::string name, std::vector<int64_t> shape, Initial initial);
   // The length of the buffers so far, and so the offset of the next parameter.
   int64_t length() const { return length_; }
-  void allocate();
+  void allocate(Use use = Use::training);
   void initialise(Key key) const;
   // Must follow any change to the values: in bfloat16, products read a rounded copy.
   void update_operands() const;

@@ -1,115 +1,80 @@
 #include "trainer/model/transformer.h"
 
-#include <fmt/format.h>
-
+#include <algorithm>
 #include <cmath>
-
-#include "trainer/kernels/operations.h"
 
 namespace tarjuma {
 namespace {
 
-enum Site : uint8_t { kEmbedding, kProbabilities, kAttention, kFeedForward, kSitesPerLayer };
-
 double inverse_root(int64_t count) { return 1 / std::sqrt(static_cast<double>(count)); }
 
-Affine declare_linear(Parameters& parameters, const std::string& name, int64_t in, int64_t out) {
-  const Initial initial{Initial::uniform, inverse_root(in)};
-  return {parameters.declare(name + ".weight", {out, in}, initial),
-          parameters.declare(name + ".bias", {out}, initial)};
-}
-
-Affine declare_norm(Parameters& parameters, const std::string& name, int64_t width) {
-  return {parameters.declare(name + ".weight", {width}, {Initial::constant, 1}),
-          parameters.declare(name + ".bias", {width}, {Initial::constant, 0})};
-}
-
-Dropout dropout_at(size_t layer, Site site, double rate, const Tensor& keys, const Pass& pass) {
-  return {pass.training ? static_cast<float>(rate) : 0,
-          static_cast<uint32_t>(layer * kSitesPerLayer + site), keys};
+SharedTables declare_tables(const ModelOptions& options, Parameters& parameters) {
+  const Initial initial{Initial::normal, inverse_root(options.width)};
+  return {parameters.declare("tokens", {options.vocabulary_size, options.width}, initial),
+          parameters.declare("languages", {std::ssize(options.languages), options.width}, initial)};
 }
 
 }  // namespace
 
 Transformer::Transformer(ModelOptions options, Parameters& parameters)
-    : options_(std::move(options)) {
-  const int64_t width = options_.width;
-  const auto table = [&](const std::string& name, int64_t rows) {
-    return parameters.declare(name, {rows, width}, {Initial::normal, inverse_root(width)});
-  };
-  tokens_ = table("tokens", options_.vocabulary_size);
-  languages_ = table("languages", std::ssize(options_.languages));
-  positions_ = table("encoder.positions", options_.positions);
-  embedding_norm_ = declare_norm(parameters, "encoder.embedding_norm", width);
-  for (int64_t index = 0; index < options_.layers; ++index) {
-    const auto name = [&](const char* part) { return fmt::format("encoder.{}.{}", index, part); };
-    layers_.push_back({
-        .offset = parameters.length(),
-        .query = declare_linear(parameters, name("query"), width, width),
-        .key_value = declare_linear(parameters, name("key_value"), width, 2 * width),
-        .attention_out = declare_linear(parameters, name("attention_out"), width, width),
-        .attention_norm = declare_norm(parameters, name("attention_norm"), width),
-        .expand = declare_linear(parameters, name("expand"), width, options_.feed_forward),
-        .contract = declare_linear(parameters, name("contract"), options_.feed_forward, width),
-        .feed_forward_norm = declare_norm(parameters, name("feed_forward_norm"), width),
-    });
-  }
-  output_ = {tokens_, parameters.declare("output_bias", {options_.vocabulary_size},
-                                         {Initial::uniform, inverse_root(width)})};
+    : options_(std::move(options)),
+      tables_(declare_tables(options_, parameters)),
+      encoder_(Side::encoder, options_, tables_, parameters),
+      decoder_(options_.has_decoder()
+                   ? std::make_unique<Stack>(Side::decoder, options_, tables_, parameters)
+                   : nullptr),
+      output_{tables_.tokens,
+              parameters.declare("output_bias", {options_.vocabulary_size},
+                                 {Initial::uniform, inverse_root(options_.width)})} {}
+
+Context Transformer::within(const DeviceRows& rows, int64_t longest, bool causal) const {
+  const AttentionLayout layout{rows.offsets, rows.offsets, options_.heads, causal, longest};
+  return {.attend_to_own = [layout](size_t /*layer*/, const Tensor& queries,
+                                    const Tensor& keys_values, const Dropout& dropout) {
+    return kernels::attention(queries, keys_values, layout, dropout);
+  }};
 }
 
-Tensor Transformer::encode(const DeviceBatch& batch, const Pass& pass) const {
-  Tensor states = kernels::embed(
-      {{tokens_, batch.tokens}, {positions_, batch.positions}, {languages_, batch.languages}});
-  states =
-      kernels::add_norm(states, {}, {}, embedding_norm_, static_cast<float>(options_.norm_epsilon));
-  states = kernels::dropout(states,
-                            dropout_at(0, kEmbedding, options_.dropout, batch.dropout_keys, pass));
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    if (pass.on_gradients) {
-      states.register_hook([notify = pass.on_gradients, offset = layers_[index].offset](
-                               const Tensor& /*gradient*/) { notify(offset); });
-    }
-    states = apply_layer(index, states, batch, pass);
-  }
-  return pass.causal ? states.index_select(0, batch.predicted) : states;
+Tensor Transformer::fill_in(const DeviceBatch& batch, const Pass& pass) const {
+  const auto attend = [&](size_t layer, const Tensor& queries, const Tensor& keys_values,
+                          const Dropout& dropout) {
+    const bool is_last = static_cast<int64_t>(layer) + 1 == options_.layers;
+    return kernels::attention(queries, keys_values,
+                              {is_last ? batch.predicted_offsets : batch.offsets, batch.offsets,
+                               options_.heads, false, batch.longest},
+                              dropout);
+  };
+  return encoder_.run(batch, {.attend_to_own = attend, .wanted_rows = batch.predicted}, pass);
 }
 
-Tensor Transformer::apply_layer(size_t index, const Tensor& states, const DeviceBatch& batch,
-                                const Pass& pass) const {
-  const Layer& layer = layers_[index];
-  const auto epsilon = static_cast<float>(options_.norm_epsilon);
-  // In the last layer, rows that are not predicted are needed only as keys and values. A causal
-  // pass predicts nearly all of them.
-  const bool is_pruned = index + 1 == layers_.size() && !pass.causal;
-  const auto needed = [&](const Tensor& rows) {
-    return is_pruned ? rows.index_select(0, batch.predicted) : rows;
-  };
-  const Tensor keys = needed(batch.dropout_keys);
-  const auto dropout = [&](Site site, double rate) {
-    return dropout_at(index, site, rate, keys, pass);
-  };
-  const AttentionLayout layout{.query_offsets = is_pruned ? batch.predicted_offsets : batch.offsets,
-                               .key_offsets = batch.offsets,
-                               .heads = options_.heads,
-                               .causal = pass.causal,
-                               .longest = batch.longest};
+Tensor Transformer::continue_text(const DeviceBatch& batch, const Pass& pass) const {
+  const Stack& stack = decoder_ ? *decoder_ : encoder_;
+  return stack.run(batch, within(batch, batch.longest, /*causal=*/true), pass)
+      .index_select(0, batch.predicted);
+}
 
-  Tensor x = needed(states);
-  const Tensor queries = kernels::linear(x, layer.query);
-  const Tensor attended =
-      kernels::attention(queries, kernels::linear(states, layer.key_value), layout,
-                         dropout(kProbabilities, options_.attention_dropout));
-  x = kernels::add_norm(kernels::linear(attended, layer.attention_out), x,
-                        dropout(kAttention, options_.dropout), layer.attention_norm, epsilon);
-  const Tensor fed = kernels::linear(kernels::linear_gelu(x, layer.expand), layer.contract);
-  return kernels::add_norm(fed, x, dropout(kFeedForward, options_.dropout), layer.feed_forward_norm,
-                           epsilon);
+Tensor Transformer::encode_source(const DeviceBatch& batch, const Pass& pass) const {
+  return encoder_.run(batch.source, within(batch.source, batch.longest, /*causal=*/false), pass);
+}
+
+Tensor Transformer::translate(const DeviceBatch& batch, const Pass& pass) const {
+  const Tensor encoded = encode_source(batch, pass);
+  const AttentionLayout layout{batch.offsets, batch.source.offsets, options_.heads, false,
+                               batch.longest};
+  Context context = within(batch, batch.longest, /*causal=*/true);
+  context.attend_to_source = [&](size_t layer, const Tensor& queries, const Dropout& dropout) {
+    return kernels::attention(queries, decoder_->source_keys_values(layer, encoded), layout,
+                              dropout);
+  };
+  return decoder_->run(batch, context, pass);
 }
 
 int64_t Transformer::activations_per_token() const {
-  const int64_t per_layer = 8 * options_.width + 2 * options_.feed_forward;
-  return (options_.layers + 1) * per_layer;  // One more for embeddings and gradients in flight.
+  const int64_t width = options_.width;
+  const int64_t per_layer = 8 * width + 2 * options_.feed_forward;
+  // One layer more, for embeddings and for gradients in flight.
+  return std::max((options_.layers + 1) * per_layer + options_.decoder_layers * 2 * width,
+                  options_.decoder_layers * (per_layer + 4 * width) + per_layer);
 }
 
 }  // namespace tarjuma

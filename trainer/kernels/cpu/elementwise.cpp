@@ -22,12 +22,13 @@ void gather_rows(std::span<const Lookup> lookups, const Rows& out) {
   for (const Lookup& lookup : lookups) {
     const Rows table(lookup.table.value);
     const int32_t* ids = lookup.ids.data_ptr<int32_t>();
+    const float scale = lookup.scale;
     const bool is_first = &lookup == lookups.data();
     for_each_row(out.count, out.width, [&](int64_t row) HWY_ATTR {
       const float* from = table[ids[row]];
       float* to = out[row];
       along(out.width, [=](auto at) HWY_ATTR {
-        at.set(to, is_first ? at.get(from) : at.get(from) + at.get(to));
+        at.set(to, hn::MulAdd(at.get(from), all(scale), is_first ? all(0) : at.get(to)));
       });
     });
   }
@@ -41,11 +42,12 @@ void scatter_rows(std::span<const Lookup> lookups, const Rows& d_out) {
     for (const Lookup& lookup : lookups) {
       const Rows table(lookup.table.gradient);
       const int32_t* ids = lookup.ids.data_ptr<int32_t>();
+      const float scale = lookup.scale;
       for (int64_t row = 0; row < d_out.count; ++row) {
         const float* from = d_out[row] + first;
         float* to = table[ids[row]] + first;
         along(HWY_MIN(kStrip, d_out.width - first),
-              [=](auto at) HWY_ATTR { at.add(to, at.get(from)); });
+              [=](auto at) HWY_ATTR { at.add(to, at.get(from) * all(scale)); });
       }
     }
   });

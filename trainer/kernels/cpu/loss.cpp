@@ -13,11 +13,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace tarjuma::cpu::HWY_NAMESPACE {
 
-void cross_entropy(const Rows& logits, const float* bias, const int32_t* targets,
+void cross_entropy(const Rows& logits, const float* bias, const Targets& targets,
                    const Rows& scores, bool differentiate) {
+  const int32_t* ids = targets.ids.data_ptr<int32_t>();
   for_each_row(logits.count, logits.width, [&](int64_t row) HWY_ATTR {
     float* values = logits[row];
-    const int32_t target = targets[row];
+    const int32_t target = ids[row];
     if (target < 0) {
       std::fill_n(values, logits.width, 0.0F);
       std::fill_n(scores[row], kScoreColumns, 0.0F);
@@ -41,8 +42,10 @@ void cross_entropy(const Rows& logits, const float* bias, const int32_t* targets
     scores[row][kPredictions] = 1;
     if (!differentiate) return;
     const Floats scale = all(1 / sum);
-    along(logits.width, [=](auto at) HWY_ATTR { at.set(values, at.get(values) * scale); });
-    values[target] -= 1;
+    const Floats even = all(targets.smoothing / static_cast<float>(logits.width));
+    along(logits.width,
+          [=](auto at) HWY_ATTR { at.set(values, hn::MulSub(at.get(values), scale, even)); });
+    values[target] -= 1 - targets.smoothing;
   });
 }
 
@@ -54,10 +57,10 @@ namespace tarjuma::cpu {
 
 HWY_EXPORT(cross_entropy);
 
-void CpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+void CpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                               const Tensor& scores, bool differentiate) const {
   HWY_DYNAMIC_DISPATCH(cross_entropy)
-  (Rows(logits), bias.data_ptr<float>(), targets.data_ptr<int32_t>(), Rows(scores), differentiate);
+  (Rows(logits), bias.data_ptr<float>(), targets, Rows(scores), differentiate);
 }
 
 }  // namespace tarjuma::cpu

@@ -16,6 +16,7 @@ void normalise(const Backend::Norm& norm, const Rows& x, const Rows& residual, f
                const Rows& out) {
   const Masks masks(norm.dropout);
   const Rows standardised(norm.standardised);
+  const Rows sums(norm.sum);
   auto* inverse_deviations = norm.inverse_deviation.data_ptr<float>();
   const float* gain = norm.affine.weight.value.data_ptr<float>();
   const float* bias = norm.affine.bias.value.data_ptr<float>();
@@ -27,6 +28,7 @@ void normalise(const Backend::Norm& norm, const Rows& x, const Rows& residual, f
     along(x.width, [&](auto at) HWY_ATTR {
       Floats sum = at.get(x[row]) * masks.along_row(seed, at.column);
       if (residual.data != nullptr) sum += at.get(residual[row]);
+      if (sums.data != nullptr) at.set(sums[row], sum);
       at.set(saved, sum);
       total += sum;
     });
@@ -50,6 +52,7 @@ void normalise_backward(const Backend::Norm& norm, const Rows& d_out, const Rows
                         const Rows& d_residual) {
   const Masks masks(norm.dropout);
   const Rows standardised(norm.standardised);
+  const Rows d_sums(norm.d_sum);
   const float* inverse_deviations = norm.inverse_deviation.data_ptr<float>();
   const float* gain = norm.affine.weight.value.data_ptr<float>();
   const int64_t width = d_out.width;
@@ -70,7 +73,8 @@ void normalise_backward(const Backend::Norm& norm, const Rows& d_out, const Rows
     const uint32_t seed = masks.seed(row);
     along(width, [&](auto at) HWY_ATTR {
       const Floats centred = hn::MulSub(at.get(d_out[row]), at.get(gain), mean);
-      const Floats d_sum = hn::NegMulAdd(at.get(standardised[row]), projection, centred) * scale;
+      Floats d_sum = hn::NegMulAdd(at.get(standardised[row]), projection, centred) * scale;
+      if (d_sums.data != nullptr) d_sum += at.get(d_sums[row]);
       if (d_residual.data != nullptr) at.set(d_residual[row], d_sum);
       at.set(d_x[row], d_sum * masks.along_row(seed, at.column));
     });

@@ -80,7 +80,7 @@ void multiply_block(const Operand& a, const Operand& b, const Rows& out, Span ro
 
 void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accumulate) {
   constexpr int64_t kMostRows = 1056;
-  const int64_t threads = at::get_num_threads();
+  const int64_t threads = at::in_parallel_region() ? 1 : at::get_num_threads();
   int64_t height = even_part(out.count, kMostRows, 6);
   int64_t width = even_part(out.width, kColumns, kPanel);
   const auto tasks = [&] { return divide_up(out.count, height) * divide_up(out.width, width); };

@@ -48,15 +48,17 @@ void GpuBackend::add_column_sums(const Tensor& x, const Tensor& sums) const {
 void GpuBackend::embed(std::span<const Lookup> lookups, const Tensor& out) const {
   std::array<Table, 3> tables{};
   for (size_t i = 0; i < lookups.size(); ++i) {
-    tables.at(i) = {floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>()};
+    tables.at(i) = {floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>(),
+                    lookups[i].scale};
   }
   launch_(Embed{tables[0], tables[1], tables[2], matrix(out)});
 }
 
 void GpuBackend::embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const {
   for (const Lookup& lookup : lookups) {
-    launch_(EmbedBackward{{floats(lookup.table.gradient), lookup.ids.data_ptr<int32_t>()},
-                          matrix(d_out)});
+    launch_(
+        EmbedBackward{{floats(lookup.table.gradient), lookup.ids.data_ptr<int32_t>(), lookup.scale},
+                      matrix(d_out)});
   }
 }
 
@@ -75,22 +77,37 @@ void GpuBackend::bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
 
 void GpuBackend::add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
                           const Tensor& out) const {
-  launch_(AddNorm{arguments_of(norm), matrix(x), matrix(residual), matrix(out),
+  launch_(AddNorm{arguments_of(norm), matrix(x), matrix(residual), matrix(norm.sum), matrix(out),
                   floats(norm.affine.bias.value), epsilon});
 }
 
 void GpuBackend::add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
                                    const Tensor& d_residual) const {
-  launch_(AddNormBackward{arguments_of(norm), matrix(d_out), matrix(d_x), matrix(d_residual)});
+  launch_(AddNormBackward{arguments_of(norm), matrix(d_out), matrix(norm.d_sum), matrix(d_x),
+                          matrix(d_residual)});
   launch_(
       ColumnSums{matrix(d_out), floats(norm.affine.weight.gradient), matrix(norm.standardised)});
   add_column_sums(d_out, norm.affine.bias.gradient);
 }
 
-void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+void GpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values,
+                                const StepLayout& layout, const Tensor& out) const {
+  const Tensor sums = out.new_empty(out.sizes(), at::kFloat);
+  launch_(AttendStep{.queries = matrix(queries),
+                     .keys_values = matrix(keys_values),
+                     .sums = matrix(sums),
+                     .coverage = matrix(layout.coverage),
+                     .first = layout.first.data_ptr<int32_t>(),
+                     .count = layout.count.data_ptr<int32_t>(),
+                     .index = layout.index.defined() ? layout.index.data_ptr<int32_t>() : nullptr,
+                     .heads = static_cast<int>(layout.heads)});
+  out.copy_(sums);
+}
+
+void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                               const Tensor& scores, bool differentiate) const {
-  launch_(SoftmaxLoss{matrix(logits), floats(bias), targets.data_ptr<int32_t>(), floats(scores),
-                      differentiate});
+  launch_(SoftmaxLoss{matrix(logits), floats(bias), targets.ids.data_ptr<int32_t>(),
+                      targets.smoothing, floats(scores), differentiate});
 }
 
 Tensor GpuBackend::adam(const AdamStep& step) const {

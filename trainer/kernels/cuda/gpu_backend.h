@@ -30,7 +30,9 @@ class GpuBackend : public Backend {
   void attention(Attention& attention) const override;
   std::vector<Tensor> attention_backward(const Attention& attention,
                                          const Tensor& d_out) const override;
-  void softmax_loss(const Tensor& logits, const Tensor& bias, const Tensor& targets,
+  void attention_step(const Tensor& queries, const Tensor& keys_values, const StepLayout& layout,
+                      const Tensor& out) const override;
+  void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                     const Tensor& scores, bool differentiate) const override;
   Tensor adam(const AdamStep& step) const override;
 

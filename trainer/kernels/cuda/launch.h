@@ -4,13 +4,14 @@
 
 #include "trainer/kernels/cuda/attention_kernels.h"
 #include "trainer/kernels/cuda/row_kernels.h"
+#include "trainer/kernels/cuda/step_kernel.h"
 
 namespace tarjuma::gpu {
 
 template <int... HeadSizes>
 using KernelsFor =
     std::variant<Embed, EmbedBackward, Drop, BiasGelu, ColumnSums, AddNorm, AddNormBackward,
-                 SoftmaxLoss, Attend<HeadSizes, AttentionPass::forward>...,
+                 SoftmaxLoss, AttendStep, Attend<HeadSizes, AttentionPass::forward>...,
                  Attend<HeadSizes, AttentionPass::queries_backward>...,
                  Attend<HeadSizes, AttentionPass::keys_backward>...>;
 using Kernel = KernelsFor<32, 64, 128>;

@@ -12,6 +12,7 @@ constexpr int kWarp = 32;
 struct Table {
   float* data = nullptr;  // Null if there are fewer than three.
   const int32_t* ids = nullptr;
+  float scale = 1;
 
   TARJUMA_KERNEL float& at(int64_t row, int column, int64_t width) const {
     return data[ids[row] * width + column];
@@ -27,9 +28,9 @@ struct Embed {
   template <typename Group>
   TARJUMA_KERNEL void run(int64_t row, const Group& group) const {
     for (int c = group.lane; c < out.width; c += group.lanes) {
-      float sum = first.at(row, c, out.width);
-      if (second.data != nullptr) sum += second.at(row, c, out.width);
-      if (third.data != nullptr) sum += third.at(row, c, out.width);
+      float sum = first.scale * first.at(row, c, out.width);
+      if (second.data != nullptr) sum += second.scale * second.at(row, c, out.width);
+      if (third.data != nullptr) sum += third.scale * third.at(row, c, out.width);
       out.set(row, c, sum);
     }
   }
@@ -44,7 +45,7 @@ struct EmbedBackward {
   template <typename Group>
   TARJUMA_KERNEL void run(int64_t row, const Group& group) const {
     for (int c = group.lane; c < d_out.width; c += group.lanes) {
-      add_atomically(gradient.at(row, c, d_out.width), d_out.get(row, c));
+      add_atomically(gradient.at(row, c, d_out.width), gradient.scale * d_out.get(row, c));
     }
   }
 };
@@ -119,7 +120,7 @@ struct NormArguments {
 
 struct AddNorm : NormArguments {
   static constexpr int kLanes = kWarp;
-  Matrix x, residual, out;
+  Matrix x, residual, sum, out;
   const float* bias;
   float epsilon;
 
@@ -144,6 +145,7 @@ struct AddNorm : NormArguments {
     if (group.lane == 0) inverse_deviations[row] = scale;
     for (int c = group.lane; c < x.width; c += group.lanes) {
       const float standard = (input(c) - mean) * scale;
+      if (sum.data != nullptr) sum.set(row, c, input(c));
       standardised.set(row, c, standard);
       out.set(row, c, standard * gain[c] + bias[c]);
     }
@@ -153,7 +155,7 @@ struct AddNorm : NormArguments {
 // The gradients of gain and bias are column sums.
 struct AddNormBackward : NormArguments {
   static constexpr int kLanes = kWarp;
-  Matrix d_out, d_x, d_residual;
+  Matrix d_out, d_carried, d_x, d_residual;
 
   int64_t tasks() const { return d_out.rows; }
   template <typename Group>
@@ -171,7 +173,8 @@ struct AddNormBackward : NormArguments {
     const uint32_t seed = masks.seed(row);
     for (int c = group.lane; c < d_out.width; c += group.lanes) {
       const float d_sum =
-          (d_out.get(row, c) * gain[c] - mean - standardised.get(row, c) * projection) * scale;
+          (d_out.get(row, c) * gain[c] - mean - standardised.get(row, c) * projection) * scale +
+          (d_carried.data != nullptr ? d_carried.get(row, c) : 0);
       if (d_residual.data != nullptr) d_residual.set(row, c, d_sum);
       d_x.set(row, c, d_sum * masks.factor(seed, c));
     }
@@ -183,6 +186,7 @@ struct SoftmaxLoss {
   Matrix logits;
   const float* bias;
   const int32_t* targets;
+  float smoothing;
   float* scores;
   bool differentiate;
 
@@ -209,8 +213,10 @@ struct SoftmaxLoss {
       score[kPredictions] = counts ? 1 : 0;
     }
     const float scale = counts ? 1 / sum : 0;
+    const float even = counts ? smoothing / static_cast<float>(logits.width) : 0;
     for (int c = group.lane; differentiate && c < logits.width; c += group.lanes) {
-      logits.set(row, c, std::exp(logit(c) - top) * scale - (c == target ? 1.0F : 0.0F));
+      logits.set(row, c,
+                 std::exp(logit(c) - top) * scale - even - (c == target ? 1 - smoothing : 0));
     }
   }
 };

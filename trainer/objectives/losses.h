@@ -3,14 +3,14 @@
 #include "datasets/sampling/options.h"
 #include "trainer/model/transformer.h"
 
+// Objectives differ in their batches, and in the part of the model that reads them.
+// Both calls return the batch's summed Score, on the model's device.
 namespace tarjuma {
 
-// MLM, TLM and CLM differ in their batches and in whether attention looks ahead.
-// Both calls return the batch's summed Score, on the model's device.
-
-// Also adds the gradient of the summed loss to the model's.
+// Also adds the gradient of the summed loss to the model's. Only objectives with a source smooth
+// their labels.
 Tensor learn_batch(const Transformer& model, Objective objective, const DeviceBatch& batch,
-                   const GradientsReady& on_gradients = {});
+                   double label_smoothing = 0, const GradientsReady& on_gradients = {});
 Tensor evaluate_batch(const Transformer& model, Objective objective, const DeviceBatch& batch);
 
 }  // namespace tarjuma

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "datasets/sampling/batch.h"
+#include "datasets/sampling/options.h"
+
+namespace tarjuma {
+
+// Shuffles, drops and masks a sentence's pieces, as XLM does. At least one stays.
+Sentence add_noise(const Sentence& sentence, const NoiseOptions& options, Token mask,
+                   Random& random);
+
+}  // namespace tarjuma

@@ -1,0 +1,102 @@
+#include "trainer/decode/translator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "trainer/decode/splitting.h"
+
+namespace tarjuma {
+namespace {
+
+constexpr int64_t kSparePieces = 10;
+
+int32_t id_of(const std::string& language, const ModelOptions& model) {
+  return static_cast<int32_t>(std::ranges::find(model.languages, language) -
+                              model.languages.begin());
+}
+
+}  // namespace
+
+Translator::Translator(const Searcher& searcher, const ModelOptions& model,
+                       const Vocabulary& vocabulary, const Direction& direction,
+                       SearchOptions options)
+    : searcher_(searcher),
+      vocabulary_(vocabulary),
+      options_(options),
+      from_(id_of(direction.from, model)),
+      to_(id_of(direction.to, model)),
+      most_pieces_(model.positions - 2),
+      learnt_(model.reads.at(direction.from)) {
+  const double ratio =
+      std::max(1.0, model.writes.at(direction.to).mean / std::max(learnt_.mean, 1.0));
+  growth_ = 2 * ratio;
+  // A part's translation must fit in the positions too.
+  const auto fitting = static_cast<int64_t>(static_cast<double>(most_pieces_) / ratio);
+  learnt_.longest = std::max<int64_t>(std::min(learnt_.longest, fitting), 1);
+}
+
+Request Translator::request_for(std::span<const Token> pieces) const {
+  const int64_t most = std::llround(growth_ * static_cast<double>(pieces.size())) + kSparePieces;
+  return {.prompt = {Sentence::framed(pieces, from_, vocabulary_.end_of_sentence()), to_},
+          .most_pieces = std::min(most, most_pieces_)};
+}
+
+std::vector<std::vector<Translation>> Translator::translate(std::span<const std::string> lines,
+                                                            int64_t count, Key key,
+                                                            int64_t first_line) const {
+  const int64_t samples = options_.temperature > 0 ? count : 1;
+  std::vector<Request> requests;
+  std::vector<size_t> starts{0};
+  for (const std::string& line : lines) {
+    Random keys(key.with(first_line++));
+    for (const std::vector<Token>& part : split_line(line, vocabulary_, learnt_)) {
+      for (int64_t sample = 0; sample < samples; ++sample) {
+        requests.emplace_back(request_for(part)).key = Key(keys.bits());
+      }
+    }
+    starts.push_back(requests.size());
+  }
+  const std::vector<Hypotheses> found = searcher_.search(requests, options_);
+
+  // The nth translation of a line joins the nth of each of its parts.
+  std::vector<std::vector<Translation>> results;
+  for (size_t line = 0; line < lines.size(); ++line) {
+    const auto [begin, end] = std::pair(starts[line], starts[line + 1]);
+    std::vector<Translation>& joined = results.emplace_back(begin == end ? 1 : count);
+    for (size_t part = begin; part < end; part += samples) {
+      if (samples == 1) joined.resize(std::min(joined.size(), found[part].size()));
+      for (size_t n = 0; n < joined.size(); ++n) {
+        const Hypothesis& hypothesis = samples == 1 ? found[part][n] : found[part + n][0];
+        joined[n].text += (part == begin ? "" : " ") + vocabulary_.decode(hypothesis.pieces);
+        joined[n].log_probability += hypothesis.log_probability;
+        joined[n].score +=
+            hypothesis.score * static_cast<double>(samples) / static_cast<double>(end - begin);
+        joined[n].is_cut |= std::ssize(hypothesis.pieces) == requests[part].most_pieces;
+      }
+    }
+  }
+  return results;
+}
+
+bool Translator::can_score(const std::string& line, const std::string& translation) const {
+  return std::max(std::ssize(vocabulary_.encode(line)),
+                  std::ssize(vocabulary_.encode(translation))) <= most_pieces_;
+}
+
+std::vector<Translation> Translator::score(std::span<const std::string> lines,
+                                           std::span<const std::string> translations) const {
+  std::vector<Request> requests;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    requests.emplace_back(request_for(vocabulary_.encode(lines[i]))).given =
+        vocabulary_.encode(translations[i]);
+  }
+  SearchOptions options = options_;
+  options.beam = 1;
+  std::vector<Translation> scored;
+  for (const Hypotheses& found : searcher_.search(requests, options)) {
+    scored.push_back({translations[scored.size()], found[0].log_probability, found[0].score});
+  }
+  return scored;
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trainer/decode/search.h"
+#include "trainer/model/options.h"
+
+namespace tarjuma {
+
+struct Direction {
+  std::string from;
+  std::string to;
+
+  std::string name() const { return from + "-" + to; }
+};
+
+struct Translation {
+  std::string text;
+  double log_probability = 0;
+  double score = 0;     // With the penalties. Of a line that was split, the mean over its parts.
+  bool is_cut = false;  // The model had not ended it at the limit of length.
+};
+
+// Turns lines of text into lines of text, in a direction that the model has learnt.
+class Translator {
+ public:
+  Translator(const Searcher& searcher, const ModelOptions& model, const Vocabulary& vocabulary,
+             const Direction& direction, SearchOptions options);
+
+  // For each line, `count` samples, or up to that many of the best translations. Line i is sampled
+  // under `key` with `first_line + i`.
+  std::vector<std::vector<Translation>> translate(std::span<const std::string> lines,
+                                                  int64_t count = 1, Key key = Key(0),
+                                                  int64_t first_line = 0) const;
+
+  // False if either side has more pieces than the model has positions for.
+  bool can_score(const std::string& line, const std::string& translation) const;
+  std::vector<Translation> score(std::span<const std::string> lines,
+                                 std::span<const std::string> translations) const;
+
+ private:
+  Request request_for(std::span<const Token> pieces) const;
+
+  const Searcher& searcher_;
+  const Vocabulary& vocabulary_;
+  SearchOptions options_;
+  int32_t from_;
+  int32_t to_;
+  int64_t most_pieces_;  // That the positions allow, on either side.
+  double growth_;        // How many times longer than its source a translation may be.
+  Lengths learnt_;
+};
+
+}  // namespace tarjuma

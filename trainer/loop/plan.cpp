@@ -1,0 +1,71 @@
+#include "trainer/loop/plan.h"
+
+#include <algorithm>
+
+#include "datasets/sampling/sampler.h"
+#include "datasets/sampling/stage_sources.h"
+#include "support/error.h"
+#include "trainer/model/model_folder.h"
+
+namespace tarjuma {
+namespace {
+
+// The data's languages come first, since batches hold their places in that list.
+ModelOptions first_model(const Job& job) {
+  ModelOptions model = job.options.model;
+  model.decoder_layers = 0;
+  model.vocabulary_size = job.data.vocabulary.size();
+  model.languages = job.data.languages;
+  if (job.options.start_from.empty()) return model;
+  const ModelSettings start = check_model(job.options.start_from);
+  if (start.vocabulary_hash != job.data.vocabulary.hash()) {
+    throw InputError("{} has another vocabulary than the data in {}. Prepare the text with its {}",
+                     job.options.start_from.string(), job.data.folder.string(), kVocabularyFile);
+  }
+  for (const std::string& language : start.model.languages) {
+    if (std::ranges::count(model.languages, language) == 0) model.languages.push_back(language);
+  }
+  model.decoder_layers = start.model.decoder_layers;
+  model.reads = start.model.reads;
+  model.writes = start.model.writes;
+  return model;
+}
+
+// A corpus of single words beside one of sentences must not make sentences seem long.
+void note_lengths(Lengths& lengths, const Source& source, const std::string& language) {
+  lengths.mean = std::max(lengths.mean, source.mean_pieces(language));
+  lengths.longest = std::max(lengths.longest, source.positions() - 2);
+}
+
+}  // namespace
+
+Plan::Plan(const Job& job) {
+  ModelOptions model = first_model(job);
+  for (const StageOptions& stage : job.options.stages) {
+    try {
+      const Sampler sampler(job.data, stage.sampling, Key(0));
+      for (const Source& source : sampler.sources()) {
+        if (source.positions() > model.positions) {
+          throw InputError(
+              "corpus {} gives sequences of {} positions, and the model has {}. Raise "
+              "model.positions, or lower stream_length or prepare.max_length",
+              source.corpus().name, source.positions(), model.positions);
+        }
+        longest_sequence = std::max(longest_sequence, source.longest_sequence());
+        if (source.serves(Objective::mlm) || source.serves(Objective::tlm)) continue;
+        model.decoder_layers = job.options.model.decoder_layers;
+        note_lengths(model.reads[source.from()], source, source.from());
+        note_lengths(model.writes[source.to()], source, source.to());
+      }
+      for (const Source& source : find_sources(job.data, Role::valid, stage.sampling)) {
+        longest_sequence =
+            std::max(longest_sequence, std::min(source.longest_sequence(), 2 * model.positions));
+      }
+    } catch (const InputError& error) {
+      throw InputError("stage {}: {}", stage.name, error.what());
+    }
+    models.push_back(model);
+  }
+}
+
+}  // namespace tarjuma

@@ -1,0 +1,34 @@
+#include "trainer/loop/shared_translation.h"
+
+#include "datasets/text/text_lines.h"
+#include "support/stop.h"
+#include "trainer/loop/memory.h"
+
+namespace tarjuma {
+
+std::vector<std::string> translate_together(const Job& job, const Transformer& model,
+                                            const Direction& direction,
+                                            std::span<const std::string> lines,
+                                            const SearchOptions& options,
+                                            int64_t micro_batch_tokens) {
+  const auto ranks = static_cast<size_t>(job.communicator.size());
+  std::vector<std::string> share;
+  for (size_t i = job.communicator.rank(); i < lines.size(); i += ranks) share.push_back(lines[i]);
+  together(job.communicator, [&] {
+    const Searcher searcher(model, Alphabet::of(job.data.vocabulary), job.device.traits.place,
+                            decoding_tokens(micro_batch_tokens), stop_if_requested);
+    const auto found =
+        Translator(searcher, model.options(), job.data.vocabulary, direction, options)
+            .translate(share);
+    for (size_t i = 0; i < share.size(); ++i) share[i] = found[i][0].text;
+  });
+  std::vector<std::vector<std::string>> shares;
+  for (const std::string& text : job.communicator.gather(join_lines(share)))
+    shares.push_back(split_lines(text));
+  std::vector<std::string> translations;
+  for (size_t i = 0; i < lines.size(); ++i)
+    translations.push_back(std::move(shares[i % ranks].at(i / ranks)));
+  return translations;
+}
+
+}  // namespace tarjuma
