@@ -26,7 +26,7 @@ with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: all configure demo test sanitize lint format bench bench-data check-peers bundle install clean
+.PHONY: all configure demo test sanitize lint format bench bench-data bench-ranks check-kills check-peers bundle install clean
 .NOTPARALLEL:
 
 all: configure
@@ -74,6 +74,12 @@ format: .env-lint/.complete
 
 bench: all .env-peers/.complete
 	PATH="$(call tool,.env-peers):$$PATH" python bench/updates.py build/tarjuma
+
+bench-ranks: all .env-peers/.complete
+	.env-peers/bin/python bench/scaling.py build/tarjuma
+
+check-kills: all .env-peers/.complete
+	.env-peers/bin/python bench/kills.py build/tarjuma
 
 check-peers: all .env-peers/.complete
 	.env-peers/bin/python bench/check_scores.py build/tarjuma

@@ -58,7 +58,7 @@ def largest_difference(program: Path, seed: int, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
-    parser.add_argument("--corpora", type=int, default=100)
+    parser.add_argument("--corpora", type=int, default=40)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         largest = max(

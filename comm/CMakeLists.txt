@@ -1,4 +1,10 @@
-add_library(tarjuma_comm communicator.cpp gradient_buckets.cpp mpi_communicator.cpp watchdog.cpp)
+add_library(tarjuma_comm
+  communicator.cpp
+  device_watchdog.cpp
+  gradient_buckets.cpp
+  job_board.cpp
+  mpi_communicator.cpp
+  watchdog.cpp)
 target_link_libraries(tarjuma_comm PUBLIC tarjuma_support torch PRIVATE MPI::MPI_CXX)
 
 if(TARJUMA_CUDA)

@@ -6,9 +6,10 @@
 namespace tarjuma {
 
 GradientBuckets::GradientBuckets(Communicator& communicator, at::Tensor gradients,
-                                 int64_t bucket_length)
+                                 at::ScalarType sent_as, int64_t bucket_length)
     : communicator_(communicator),
       gradients_(std::move(gradients)),
+      sent_(communicator.size() > 1 ? gradients_.to(sent_as) : gradients_),
       bucket_length_(bucket_length),
       unsent_(gradients_.numel()) {}
 
@@ -16,7 +17,9 @@ void GradientBuckets::send_from(int64_t offset) {
   while (unsent_ > 0) {
     const int64_t begin = std::max<int64_t>(unsent_ - bucket_length_, 0);
     if (begin < offset) break;
-    communicator_.start_sum(gradients_.slice(0, begin, unsent_));
+    const at::Tensor bucket = sent_.slice(0, begin, unsent_);
+    if (!sent_.is_same(gradients_)) bucket.copy_(gradients_.slice(0, begin, unsent_));
+    communicator_.start_sum(bucket);
     unsent_ = begin;
   }
   communicator_.poll();
@@ -25,6 +28,7 @@ void GradientBuckets::send_from(int64_t offset) {
 void GradientBuckets::finish() {
   send_from(0);
   communicator_.finish_sums();
+  if (!sent_.is_same(gradients_)) gradients_.copy_(sent_);
   restart();
 }
 

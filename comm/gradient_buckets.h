@@ -16,8 +16,9 @@ class GradientBuckets {
  public:
   static constexpr int64_t kDefaultLength = int64_t{1} << 20;
 
+  // Between ranks, they travel and are added as `sent_as`.
   GradientBuckets(Communicator& communicator, at::Tensor gradients,
-                  int64_t bucket_length = kDefaultLength);
+                  at::ScalarType sent_as = at::kFloat, int64_t bucket_length = kDefaultLength);
 
   // The gradients from `offset` to the end are final for this update.
   void send_from(int64_t offset);
@@ -30,6 +31,7 @@ class GradientBuckets {
  private:
   Communicator& communicator_;
   at::Tensor gradients_;
+  at::Tensor sent_;  // The gradients themselves, or a rounded copy.
   int64_t bucket_length_;
   int64_t unsent_;
 };

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "comm/communicator.h"
-#include "comm/watchdog.h"
+#include "comm/device_watchdog.h"
 #include "support/error.h"
 
 namespace tarjuma {
@@ -30,9 +30,9 @@ class NcclCommunicator final : public Communicator {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;  // Only then may it be aborted safely.
     settle(ncclCommInitRankConfig(&nccl_, host.size(), id, host.rank(), &config));
-    watchdog_ = std::make_unique<Watchdog>(
-        Watchdog::Library{[this] { return describe(state()); },
-                          [this] { ncclCommAbort(std::exchange(nccl_, nullptr)); }},
+    watchdog_ = std::make_unique<DeviceWatchdog>(
+        DeviceWatchdog::Library{[this] { return describe(state()); },
+                                [this] { ncclCommAbort(std::exchange(nccl_, nullptr)); }},
         kDeadlineSeconds);
   }
 
@@ -53,10 +53,10 @@ class NcclCommunicator final : public Communicator {
     c10::Event computed(at::kCUDA);
     computed.record(c10::cuda::getCurrentCUDAStream());
     computed.block(stream_);
-    auto* values = tensor.data_ptr<float>();
+    void* values = tensor.data_ptr();
+    const ncclDataType_t type = tensor.scalar_type() == at::kBFloat16 ? ncclBfloat16 : ncclFloat;
     watchdog_->guard([&] {
-      settle(ncclAllReduce(values, values, tensor.numel(), ncclFloat, ncclSum, nccl_,
-                           stream_.stream()));
+      settle(ncclAllReduce(values, values, tensor.numel(), type, ncclSum, nccl_, stream_.stream()));
     });
   }
 
@@ -120,7 +120,7 @@ class NcclCommunicator final : public Communicator {
   Communicator& host_;
   c10::cuda::CUDAStream stream_;
   ncclComm_t nccl_ = nullptr;
-  std::unique_ptr<Watchdog> watchdog_;
+  std::unique_ptr<DeviceWatchdog> watchdog_;
 };
 
 }  // namespace

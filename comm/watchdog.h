@@ -1,45 +1,47 @@
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
-#include "support/progress.h"
+#include "comm/communicator.h"
+#include "comm/job_board.h"
+#include "support/files.h"
 
 namespace tarjuma {
 
-// Watches sums that run on a device, from a thread of its own: the training thread never waits for
-// them, and may be stuck behind one that will never end.
+// Ends the job, as resumable, if a rank has died or stalled or the ranks cannot reach each other.
+//
+// Each rank posts pulses, and while it makes no progress itself it watches the next rank's. To wait
+// for a rank that is working is no fault, however long that takes. Time is counted in ticks, so a
+// job that was suspended as a whole goes on.
 class Watchdog {
  public:
-  struct Library {
-    std::function<std::string()> error;  // Empty while all is well.
-    std::function<void()> abort;         // Makes the device give up its sums.
-  };
-
-  Watchdog(Library library, double deadline_seconds);
-
-  // Throws Error if a sum has failed or missed the deadline. The watchdog leaves the library alone
-  // during `call`.
-  void guard(const std::function<void()>& call);
-  void watch(std::function<bool()> is_done);
+  // All ranks call this together, on a cleared board. Throws InputError unless all see that board.
+  Watchdog(Communicator& ranks, JobBoard board, double limit_seconds);
+  ~Watchdog();
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
 
  private:
-  struct Pending {
-    std::function<bool()> is_done;
-    Stopwatch age;
-  };
+  void tick();
+  void measure_progress();
+  std::optional<std::string> find_death() const;
+  std::optional<std::string> find_stall();
+  std::optional<std::string> find_cut_link() const;
 
-  std::string look();
+  JobBoard board_;
+  double limit_seconds_;
+  double pulse_seconds_;
 
-  Library library_;
-  double deadline_seconds_;
-  std::mutex mutex_;
-  std::deque<Pending> pending_;
-  std::string failure_;
-  std::jthread thread_;  // Last, so that it ends before the rest is destroyed.
+  Pulse own_;
+  Pulse next_;
+  std::optional<Descriptor> lock_;
+  bool sees_locks_ = false;  // The next rank's, which depends on the file system.
+  double seconds_since_pulse_ = 0;
+  double next_silent_seconds_ = 0;
+  double cpu_seconds_ = 0;
+  std::jthread thread_;
 };
 
 }  // namespace tarjuma

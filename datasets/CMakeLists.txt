@@ -1,10 +1,12 @@
 add_library(tarjuma_datasets
-  prepare/convert.cpp
+  prepare/corpus_writer.cpp
+  prepare/encode.cpp
   prepare/fingerprint.cpp
   prepare/held_out.cpp
   prepare/line_filter.cpp
   prepare/prepare.cpp
   prepare/survey.cpp
+  prepare/workbench.cpp
   sampling/batch.cpp
   sampling/example_order.cpp
   sampling/loader.cpp

@@ -1,12 +1,19 @@
 add_library(tarjuma_launch
+  child.cpp
+  commands/doctor.cpp
   commands/index.cpp
   commands/inspect.cpp
   commands/prepare.cpp
+  commands/requeue.cpp
   commands/run.cpp
   commands/score.cpp
+  commands/status.cpp
+  commands/stop.cpp
+  commands/submit.cpp
   commands/translate.cpp
   cores.cpp
   failure.cpp
+  launch.cpp
   ranks.cpp
   recipe/changes.cpp
   recipe/data_sections.cpp
@@ -23,6 +30,14 @@ target_include_directories(tarjuma_launch SYSTEM PRIVATE
 target_compile_definitions(tarjuma_launch PRIVATE TOML_FLOAT_CHARCONV=1)
 set_source_files_properties(ranks.cpp
   PROPERTIES COMPILE_DEFINITIONS TARJUMA_MPIRUN="${MPIEXEC_EXECUTABLE}")
+
+foreach(script srun mpirun one-gpu prepare)
+  set(path ${PROJECT_SOURCE_DIR}/slurm/${script}.sbatch)
+  file(READ ${path} ${script})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endforeach()
+configure_file(batch_scripts.h.in batch_scripts.h @ONLY)
+target_include_directories(tarjuma_launch PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(tarjuma command_line.cpp main.cpp)
 target_link_libraries(tarjuma PRIVATE tarjuma_launch CLI11::CLI11)

@@ -15,7 +15,7 @@ namespace {
 // The commands, each with options that live for as long as it does.
 class Commands {
  public:
-  Commands() {
+  explicit Commands(std::span<char*> arguments) : arguments_(arguments) {
     app_.set_version_flag("--version", "tarjuma " TARJUMA_VERSION);
     app_.require_subcommand(1);
   }
@@ -30,9 +30,11 @@ class Commands {
     return {command, *options};
   }
 
-  int run(std::span<char*> arguments) {
+  std::span<char*> arguments() const { return arguments_; }
+
+  int run() {
     try {
-      app_.parse(static_cast<int>(arguments.size()), arguments.data());
+      app_.parse(static_cast<int>(arguments_.size()), arguments_.data());
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kDone : kBadInput;
     }
@@ -40,6 +42,7 @@ class Commands {
   }
 
  private:
+  std::span<char*> arguments_;
   CLI::App app_{"Trains models for translating low-resource languages.", "tarjuma"};
   int code_ = kDone;
 };
@@ -81,35 +84,130 @@ void add_memory_limit(CLI::App& command, DeviceOptions& options) {
       ->type_name("SIZE");
 }
 
-void add_recipe_options(CLI::App& command, RunOptions& options) {
+void add_recipe_options(CLI::App& command, auto& options) {
   command.add_option("RECIPE", options.recipe, "The recipe, a TOML file")->required();
   command.add_option("--out", options.out, "The run folder")->required()->type_name("DIR");
   command.add_option("--set", options.overrides, "Override a key, as in stage.pretrain.steps=50")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  add_threads(command, options.threads);
 }
 
-void add_run(Commands& commands, std::span<char*> arguments) {
-  const auto [command, options] = commands.add<RunOptions>(
-      "run", "Prepare data, train every stage, and score the test sets. Run again to go on",
-      "configs/demo.toml --out runs/demo --ranks 2", [arguments](const RunOptions& given) {
-        if (given.ranks > 1 && !is_under_launcher()) relaunch_under_mpirun(given.ranks, arguments);
-        return run_command(given);
-      });
-  add_recipe_options(command, options);
+void add_watchdog(CLI::App& command, RunOptions& options) {
+  const std::map<std::string, double> units{{"s", 1}, {"m", 60}, {"h", 3600}};
   command
-      .add_option("--ranks", options.ranks, "Start this many ranks on this machine, through mpirun")
+      .add_option("--watchdog", options.watchdog_seconds,
+                  "End the job if a rank makes no progress for this long. Default: 5m")
+      ->transform(CLI::AsNumberWithUnit(units).description(""))
+      ->check(CLI::Range(1.0, 1e9).description(""))
+      ->type_name("TIME");
+}
+
+// For a command that runs on ranks.
+std::pair<CLI::App&, RunOptions&> add_ranked(Commands& commands, const std::string& name,
+                                             const std::string& summary, const std::string& example,
+                                             ExitCode (*work)(const RunOptions&)) {
+  const auto added = commands.add<RunOptions>(
+      name, summary, example, [&commands, work](const RunOptions& given) -> int {
+        if (given.ranks > 1 && !is_under_launcher())
+          return run_under_mpirun(given.ranks, commands.arguments());
+        if (given.ranks == 0) refuse_unjoined_copies();
+        return work(given);
+      });
+  added.first
+      .add_option("--ranks", added.second.ranks,
+                  "Start this many ranks on this machine, through mpirun")
       ->check(CLI::Range(1, 1024));
+  add_threads(added.first, added.second.threads);
+  return added;
+}
+
+void add_run(Commands& commands) {
+  const auto [command, options] =
+      add_ranked(commands, "run",
+                 "Prepare data, train every stage, and score the test sets. Run again to go on",
+                 "configs/demo.toml --out runs/demo --ranks 2", run_command);
+  add_recipe_options(command, options);
   add_device_options(command, options.device);
   add_memory_limit(command, options.device);
+  command.add_option("--gradients", options.gradients, "How they travel between ranks")
+      ->check(CLI::IsMember({"fp32", "bf16"}))
+      ->capture_default_str();
+  add_watchdog(command, options);
 }
 
 void add_prepare(Commands& commands) {
   const auto [command, options] =
-      commands.add<RunOptions>("prepare", "Turn text into a vocabulary and shards",
-                               "configs/demo.toml --out runs/demo", prepare_command);
+      add_ranked(commands, "prepare", "Turn text into a vocabulary and shards",
+                 "configs/demo.toml --out runs/demo", prepare_command);
   add_recipe_options(command, options);
+  add_watchdog(command, options);
+}
+
+void add_doctor(Commands& commands) {
+  const auto [command, options] = add_ranked(
+      commands, "doctor", "Check the launcher, ranks, devices, network and output folder",
+      "--ranks 2 --out runs", doctor_command);
+  command.add_option("--out", options.out, "Where runs will go. Default: here")->type_name("DIR");
+  add_device_options(command, options.device);
+}
+
+void add_submit(Commands& commands) {
+  const auto [command, options] = commands.add<SubmitOptions>(
+      "submit", "Queue a run in SLURM, to requeue itself until it is done",
+      "recipe.toml --out runs/big --nodes 2 --gpus-per-node 4 --time 24:00:00 -- --gradients bf16",
+      submit_command);
+  add_recipe_options(command, options);
+  command.add_option("OPTION", options.run_options, "After --, further options of run or prepare");
+  command.add_option("--nodes", options.nodes)
+      ->check(CLI::Range(1, 100'000))
+      ->capture_default_str();
+  auto* gpus =
+      command.add_option("--gpus-per-node", options.gpus_per_node)->check(CLI::Range(1, 1024));
+  command
+      .add_option("--ranks-per-node", options.ranks_per_node,
+                  "Default: one for each GPU, or else one")
+      ->check(CLI::Range(1, 1024));
+  for (const std::string name :
+       {"--cpus-per-task", "--mem", "--time", "--partition", "--account"}) {
+    command.add_option_function<std::string>(
+        name,
+        [&requests = options.requests, name](const std::string& value) {
+          requests.push_back(name + "=" + value);
+        },
+        "As in sbatch");
+  }
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--sbatch",
+          [&requests = options.requests](const std::vector<std::string>& more) {
+            requests.insert(requests.end(), more.begin(), more.end());
+          },
+          "Any other, as in --sbatch=--qos=long")
+      ->allow_extra_args(false);
+  auto* launcher =
+      command.add_option("--launcher", options.launcher, "srun needs a SLURM with PMIx")
+          ->check(CLI::IsMember({"srun", "mpirun"}))
+          ->capture_default_str();
+  command.add_flag("--prepare", options.prepares, "Only prepare the data")
+      ->excludes(gpus)
+      ->excludes(launcher);
+  command.add_flag("--dry-run", options.is_dry_run, "Print the script, and queue nothing");
+}
+
+void add_requeue(Commands& commands) {
+  const auto [command, options] = commands.add<RequeueOptions>(
+      "requeue", "End a batch script: requeue its job if that will help", "runs/big --status $?",
+      requeue_command);
+  command.add_option("DIR", options.folder, "The run folder")->required();
+  command.add_option("--status", options.status, "The launcher's exit code")->required();
+}
+
+void add_stop(Commands& commands) {
+  const auto [command, options] = commands.add<StopOptions>(
+      "stop", "Make a job save and end, and wait for that", "runs/big --no-requeue", stop_command);
+  command.add_option("DIR", options.folder, "The run folder")->required();
+  command.add_flag("--no-requeue", options.forbids_requeue,
+                   "Keep its batch script from requeueing it");
 }
 
 void add_translate(Commands& commands) {
@@ -188,17 +286,23 @@ void add_path_command(Commands& commands, const std::string& name, const std::st
 }  // namespace
 
 int dispatch(std::span<char*> arguments) {
-  Commands commands;
-  add_run(commands, arguments);
+  Commands commands(arguments);
+  add_run(commands);
   add_prepare(commands);
   add_translate(commands);
   add_score(commands);
+  add_submit(commands);
+  add_path_command(commands, "status", "Show a run's stage, progress and latest scores", "runs/big",
+                   "The run folder", status_command);
+  add_stop(commands);
+  add_requeue(commands);
+  add_doctor(commands);
   add_path_command(commands, "index", "Check shards of your own, and write their manifest",
                    "my-shards", "Holds vocabulary.model and train/NAME/*.h5", index_command);
   add_path_command(commands, "inspect", "Check and describe shards, a checkpoint or a model",
                    "runs/demo/model", "A shard, or a data, checkpoint, model or run folder",
                    inspect_command);
-  return commands.run(arguments);
+  return commands.run();
 }
 
 }  // namespace tarjuma

@@ -24,6 +24,7 @@ class CorePlan {
   // `threads` is the user's choice for each rank, or zero.
   CorePlan(Communicator& communicator, int threads);
 
+  int on_node() const { return static_cast<int>(node_.size()); }
   // These bind the calling thread and those that it starts, and return how many threads to use.
   int bind_to_node() const;
   int bind_to_share() const;

@@ -11,26 +11,29 @@
 
 namespace tarjuma {
 
-ExitCode report_failure(std::string_view prefix) {
-  end_progress();
+Ending describe_failure() {
   try {
     throw;
   } catch (const InputError& error) {
-    spdlog::error("{}{}", prefix, error.what());
-    return kBadInput;
+    return {kBadInput, error.what()};
   } catch (const ResumableError& error) {
-    spdlog::error("{}{}", prefix, error.what());
-    return kResumable;
+    return {kResumable, error.what()};
   } catch (const std::filesystem::filesystem_error& error) {
-    spdlog::error("{}{}: {}", prefix, error.path1().string(), error.code().message());
+    return {kFailed, fmt::format("{}: {}", error.path1().string(), error.code().message())};
   } catch (const std::bad_alloc&) {
-    spdlog::error("{}out of memory. Use fewer ranks or threads, or set --memory-limit", prefix);
+    return {kFailed, "out of memory. Use fewer ranks or threads, or set --memory-limit"};
   } catch (const c10::Error& error) {
-    spdlog::error("{}{}", prefix, error.what_without_backtrace());
+    return {kFailed, error.what_without_backtrace()};
   } catch (const std::exception& error) {
-    spdlog::error("{}{}", prefix, error.what());
+    return {kFailed, error.what()};
   }
-  return kFailed;
+}
+
+ExitCode report_failure(std::string_view prefix) {
+  end_progress();
+  const auto [code, message] = describe_failure();
+  spdlog::error("{}{}", prefix, message);
+  return code;
 }
 
 }  // namespace tarjuma

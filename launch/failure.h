@@ -1,13 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
+
+#include "comm/job_board.h"
 
 namespace tarjuma {
 
-enum ExitCode : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kResumable = 75 };
-
-// Prints the exception that is being handled, and returns its exit code.
+// Of the exception that is being handled.
+Ending describe_failure();
+// Prints that, and returns its exit code.
 ExitCode report_failure(std::string_view prefix = "");
 
 }  // namespace tarjuma

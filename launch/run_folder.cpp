@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 
-#include "datasets/prepare/prepare.h"
-#include "datasets/shards/prepared_data.h"
+#include "comm/job_board.h"
 #include "support/error.h"
+#include "support/progress.h"
+#include "support/ticker.h"
 #include "trainer/loop/checkpoints.h"
 #include "trainer/loop/testing.h"
 
 namespace tarjuma {
 namespace {
 
+constexpr std::string_view kLockFile = ".lock";
 constexpr std::string_view kRecipeFile = "recipe.toml";
 constexpr std::string_view kRecipeHeading = "# Written by tarjuma, with every default filled in.\n";
 
@@ -32,36 +34,49 @@ void refuse_foreign_files(const fs::path& folder) {
   }
 }
 
-fs::path make_lock_path(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw InputError("{}: cannot make this folder: {}", folder.string(), error.message());
-  refuse_foreign_files(folder);
-  return folder / ".lock";
+// Rank 0 posts a pulse every second. Some shared file systems have no locks, or keep them to one
+// host, so a job that has not said goodbye is watched for a while. A dead one leaves nothing stuck.
+bool has_pulse(const fs::path& folder) {
+  constexpr double kSecondsToWatch = 5;
+  const JobBoard board(folder);
+  const std::optional<Pulse> first = board.pulse(0);
+  if (!first || first->has_left || board.ending()) return false;
+  if (first->host == host_name() && first->holds_lock) return is_locked(board.pulse_file(0));
+  for (const Stopwatch watched; watched.seconds() < kSecondsToWatch; sleep_seconds(0.1)) {
+    if (board.pulse(0).value_or(*first).count != first->count) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-RunFolder::RunFolder(fs::path path)
-    : path_(std::move(path)), lock_(make_lock_path(path_), O_RDWR | O_CREAT) {
-  if (!lock_.try_lock()) {
-    throw InputError("{}: another job is using this folder. Wait for it, or choose another --out",
-                     path_.string());
-  }
+void make_run_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw InputError("{}: cannot make this folder: {}", path.string(), error.message());
+  refuse_foreign_files(path);
 }
 
-fs::path RunFolder::provide_data(const Recipe& recipe, int threads) const {
-  if (!recipe.data.empty()) {
-    PreparedData(recipe.data).verify_shards_newer_than_manifest();
-    return recipe.data;
+RunFolder::RunFolder(const fs::path& path)
+    : lock_((make_run_folder(path), path / kLockFile), O_RDWR | O_CREAT) {
+  constexpr double kSecondsToTry = 2;  // A job that was just killed may still be letting go.
+  const Stopwatch tried;
+  while (!lock_.try_lock() && tried.seconds() < kSecondsToTry) sleep_seconds(0.05);
+  if (!lock_.try_lock() || has_pulse(path)) {
+    throw InputError(
+        "{}: another job is using this folder. Wait for it, end it with tarjuma stop, or choose "
+        "another --out",
+        path.string());
   }
-  prepare_data(recipe.text, path_ / "data", threads,
-               Checkpoints(path_).empty() ? IfStale::replace : IfStale::refuse);
-  return path_ / "data";
+  JobBoard(path).clear();
 }
 
-void RunFolder::write_recipe(const Recipe& recipe) const {
-  write_file(path_ / kRecipeFile, std::string(kRecipeHeading) + recipe.resolved_toml);
+bool has_running_job(const fs::path& run_folder) {
+  return is_locked(run_folder / kLockFile) || has_pulse(run_folder);
+}
+
+void write_recipe(const fs::path& run_folder, const Recipe& recipe) {
+  write_file(run_folder / kRecipeFile, std::string(kRecipeHeading) + recipe.resolved_toml);
 }
 
 }  // namespace tarjuma

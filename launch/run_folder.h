@@ -12,15 +12,16 @@ class RunFolder {
  public:
   // Throws InputError if another job has it, or if a run would overwrite files that are not a
   // run's.
-  explicit RunFolder(fs::path path);
-
-  // Returns the data folder: the recipe's own, or data/ here, which is prepared if need be.
-  fs::path provide_data(const Recipe& recipe, int threads) const;
-  void write_recipe(const Recipe& recipe) const;
+  explicit RunFolder(const fs::path& path);
 
  private:
-  fs::path path_;
   Descriptor lock_;
 };
+
+// Makes the folder, and throws as above for files that are not a run's.
+void make_run_folder(const fs::path& path);
+// Where locks do not cross hosts, this may take a few seconds.
+bool has_running_job(const fs::path& run_folder);
+void write_recipe(const fs::path& run_folder, const Recipe& recipe);
 
 }  // namespace tarjuma

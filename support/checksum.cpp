@@ -6,6 +6,7 @@
 #include <fstream>
 #include <vector>
 
+#include "support/activity.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -24,6 +25,7 @@ std::string file_checksum(const std::filesystem::path& path) {
   std::vector<char> block(size_t{1} << 20);
   while (file.read(block.data(), std::ssize(block)) || file.gcount() > 0) {
     XXH3_64bits_update(&state, block.data(), static_cast<size_t>(file.gcount()));
+    beat();
   }
   if (file.bad()) throw Error("{}: cannot read: {}", path.string(), last_system_error());
   return fmt::format("{:016x}", XXH3_64bits_digest(&state));

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <system_error>
 
+#include "support/activity.h"
 #include "support/error.h"
 
 namespace tarjuma {
@@ -56,7 +57,10 @@ void write_file(const fs::path& path, std::span<const std::string_view> parts) {
   const fs::path draft = hidden_sibling(path, "partial");
   draft_or_discard(draft, [&] {
     const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-    for (const std::string_view part : parts) file.write(part);
+    for (const std::string_view part : parts) {
+      file.write(part);
+      beat();
+    }
     file.sync();
   });
   publish(draft, path);
@@ -140,6 +144,14 @@ void Descriptor::sync() const {
 bool Descriptor::try_lock() const {
   // Any other failure means a file system without locks, which must still be usable.
   return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+bool is_locked(const fs::path& path) {
+  const int number = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (number < 0) return false;
+  const bool is_held = flock(number, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(number);
+  return is_held;
 }
 
 }  // namespace tarjuma

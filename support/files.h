@@ -50,6 +50,7 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
+  int number() const { return number_; }
   void write(std::string_view bytes) const;
   void sync() const;
   // False if another process has the lock. The system releases it when its holder ends.
@@ -59,5 +60,8 @@ class Descriptor {
   fs::path path_;
   int number_;
 };
+
+// True if a Descriptor has the lock, and this file system shows it here.
+bool is_locked(const fs::path& path);
 
 }  // namespace tarjuma

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_executable(tarjuma_tests
   comm/communicator_test.cpp
+  comm/watchdog_test.cpp
   datasets/masking_test.cpp
   datasets/prepare_test.cpp
   datasets/sampler_test.cpp
@@ -11,9 +12,12 @@ add_executable(tarjuma_tests
   datasets/vocabulary_test.cpp
   end_to_end/commands_test.cpp
   end_to_end/devices_test.cpp
+  end_to_end/network_test.cpp
   end_to_end/ranks_test.cpp
   end_to_end/resume_test.cpp
   end_to_end/score_test.cpp
+  end_to_end/slurm_test.cpp
+  end_to_end/stopping_test.cpp
   end_to_end/training_test.cpp
   end_to_end/translate_test.cpp
   helpers/devices.cpp

@@ -21,6 +21,7 @@ add_library(tarjuma_trainer
   kernels/cuda/gpu_backend.cpp
   kernels/operations.cpp
   kernels/tape.cpp
+  loop/agreement.cpp
   loop/batch_runner.cpp
   loop/checkpoints.cpp
   loop/learner.cpp
@@ -28,6 +29,7 @@ add_library(tarjuma_trainer
   loop/metrics.cpp
   loop/optimiser.cpp
   loop/plan.cpp
+  loop/saver.cpp
   loop/schedule.cpp
   loop/self_check.cpp
   loop/shared_translation.cpp

@@ -10,14 +10,9 @@
 #include "support/record.h"
 
 namespace tarjuma {
-namespace {
-
-constexpr std::string_view kMemoryFile = ".input-checksums.json";
-
-}  // namespace
 
 Fingerprint::Fingerprint(const PrepareOptions& options, const fs::path& folder) {
-  const Json memory = Json::parse(std::ifstream(folder / kMemoryFile), nullptr, false);
+  const Json memory = Json::parse(std::ifstream(folder / kInputChecksumsFile), nullptr, false);
   if (memory.is_object()) remembered_ = memory.get<Checksums>();
 
   const VocabularyOptions& vocabulary = options.vocabulary;
@@ -54,8 +49,8 @@ std::string Fingerprint::checksum_of(const fs::path& path) {
 }
 
 void Fingerprint::remember(const fs::path& folder) const {
-  if (current_ != remembered_ || !fs::exists(folder / kMemoryFile)) {
-    write_file(folder / kMemoryFile, Json(current_).dump());
+  if (current_ != remembered_ || !fs::exists(folder / kInputChecksumsFile)) {
+    write_file(folder / kInputChecksumsFile, Json(current_).dump());
   }
 }
 

@@ -8,6 +8,8 @@
 
 namespace tarjuma {
 
+constexpr std::string_view kInputChecksumsFile = ".input-checksums.json";
+
 // A hash of everything that decides the shards: the content of the inputs, and the settings.
 class Fingerprint {
  public:

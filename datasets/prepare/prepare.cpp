@@ -4,14 +4,17 @@
 
 #include <utility>
 
-#include "datasets/prepare/convert.h"
+#include "datasets/prepare/corpus_writer.h"
+#include "datasets/prepare/encode.h"
 #include "datasets/prepare/fingerprint.h"
 #include "datasets/prepare/survey.h"
 #include "datasets/shards/held_out_text.h"
 #include "datasets/shards/indexing.h"
 #include "datasets/shards/prepared_data.h"
+#include "support/activity.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/stop.h"
 
 namespace tarjuma {
 namespace {
@@ -36,29 +39,46 @@ void report_unknown_text(const PreparedData& data) {
   }
 }
 
-void write_data(const PrepareOptions& options, const std::string& fingerprint,
-                const fs::path& folder, int threads) {
+void lay_groundwork(const PrepareOptions& options, const std::string& fingerprint,
+                    const Workbench& workbench, int threads) {
+  enter_phase("surveying the text");
   LineFilter filter{.held_out = HeldOutLines(options.corpora)};
   Survey survey = survey_text(options, threads);
   for (const auto& [language, sample] : survey.samples) {
     if (sample.is_latin_script()) filter.latin_script_languages.insert(language);
   }
+  enter_phase("learning the vocabulary");
+  workbench.start({fingerprint, filter.latin_script_languages, std::move(survey.stretches)},
+                  make_vocabulary(options.vocabulary, std::move(survey.samples), filter));
+}
 
-  write_file(folder / kVocabularyFile,
-             make_vocabulary(options.vocabulary, std::move(survey.samples), filter));
-  const Vocabulary vocabulary(folder / kVocabularyFile);
+void write_data(const PrepareOptions& options, const Workbench& workbench, const fs::path& folder) {
+  const auto gone = [&] {
+    return Error("{}: has lost a file. Run the command again", workbench.folder().string());
+  };
+  const std::optional<Groundwork> groundwork = workbench.groundwork();
+  if (!groundwork) throw gone();
+  const Vocabulary vocabulary(workbench.vocabulary_file());
+  write_file(folder / kVocabularyFile, vocabulary.bytes());
   if (options.vocabulary.file.empty() && vocabulary.size() < options.vocabulary.size) {
     spdlog::warn("the text cannot supply {} pieces, so the vocabulary size is lowered to {}",
                  options.vocabulary.size, vocabulary.size());
   }
 
-  Manifest manifest{.fingerprint = fingerprint};
-  Converter converter(options, filter, vocabulary, threads, survey.lines);
+  Manifest manifest{.fingerprint = groundwork->fingerprint};
+  const std::vector<Stretch>& stretches = groundwork->stretches;
+  size_t number = 0;
   for (const CorpusOptions& corpus : options.corpora) {
-    manifest.corpora.push_back(converter.convert(corpus, folder));
-    keep_held_out_text(corpus, folder, manifest.corpora.back());
+    CorpusWriter writer(corpus, folder, vocabulary, options.shard_tokens);
+    for (; number < stretches.size() && stretches[number].corpus == manifest.corpora.size();
+         ++number) {
+      stop_if_requested();
+      const std::optional<EncodedStretch> encoded = workbench.get(number);
+      if (!encoded) throw gone();
+      writer.write(*encoded);
+    }
+    keep_held_out_text(corpus, folder, manifest.corpora.emplace_back(std::move(writer).finish()));
   }
-  end_progress();
   write_index(folder, manifest);
   for (const Corpus& corpus : manifest.corpora) spdlog::info("  {}", corpus.summary());
   report_unknown_text(PreparedData(folder));
@@ -85,33 +105,52 @@ void update_weights(const PrepareOptions& options, const fs::path& folder, IfSta
 
 }  // namespace
 
-void prepare_data(const PrepareOptions& options, const fs::path& folder, int threads,
-                  IfStale if_stale) {
-  const Fingerprint fingerprint(options, folder);
+bool Preparation::begin(int threads, IfStale if_stale) const {
+  enter_phase("checking the text");
+  const Workbench workbench(folder);
+  const std::optional<Groundwork> earlier = workbench.groundwork();
+  const Fingerprint fingerprint(options, earlier ? workbench.folder() : folder);
   const bool exists = fs::exists(folder) && !fs::is_empty(folder);
   const std::string prepared_from =
       fs::exists(folder / kManifestFile) ? Manifest::read(folder).fingerprint : "";
   if (prepared_from == fingerprint.value()) {
     update_weights(options, folder, if_stale);
+    remove_folder(workbench.folder());
+    fingerprint.remember(folder);
     spdlog::info("{} is up to date", folder.string());
-  } else if (exists && prepared_from.empty()) {
+    return false;
+  }
+  if (exists && prepared_from.empty()) {
     throw InputError(
         "{}: holds files that tarjuma did not prepare. Move them, or choose another --out",
         folder.string());
-  } else if (exists && if_stale == IfStale::refuse) {
+  }
+  if (exists && if_stale == IfStale::refuse) {
     throw InputError(
         "the text or its settings have changed since {} was prepared, and the run has "
         "checkpoints. Restore them, or choose another --out",
         folder.string());
-  } else {
-    const Stopwatch stopwatch;
-    spdlog::info("preparing {}", folder.string());
-    write_folder(folder, [&](const fs::path& draft) {
-      write_data(options, fingerprint.value(), draft, threads);
-    });
-    spdlog::info("prepared in {}", format_duration(stopwatch.seconds()));
   }
-  fingerprint.remember(folder);
+  const bool goes_on = earlier && earlier->fingerprint == fingerprint.value();
+  spdlog::info("{} {}", goes_on ? "going on with" : "preparing", folder.string());
+  if (!goes_on) lay_groundwork(options, fingerprint.value(), workbench, threads);
+  fingerprint.remember(workbench.folder());
+  return true;
+}
+
+void Preparation::encode(int threads, RankShare share) const {
+  enter_phase("encoding the text");
+  encode_stretches(options, Workbench(folder), threads, share);
+}
+
+void Preparation::finish() const {
+  enter_phase("writing shards");
+  const Workbench workbench(folder);
+  write_folder(folder, [&](const fs::path& draft) {
+    write_data(options, workbench, draft);
+    fs::copy_file(workbench.folder() / kInputChecksumsFile, draft / kInputChecksumsFile);
+  });
+  remove_folder(workbench.folder());
 }
 
 }  // namespace tarjuma

@@ -9,10 +9,12 @@
 #include "datasets/text/unicode.h"
 #include "support/error.h"
 #include "support/random.h"
+#include "support/stop.h"
 
 namespace tarjuma {
 namespace {
 
+constexpr size_t kStretchBytes = size_t{1} << 20;
 constexpr size_t kLongestPassage = 4096;
 constexpr int64_t kPassageOverhead = 64;  // So that very short lines cannot exceed the capacity.
 
@@ -58,8 +60,11 @@ class EncodingCheck {
   int64_t first_broken_ = 0;
 };
 
-// Lines by corpus, part and side.
-using LineTable = std::vector<std::vector<std::array<int64_t, 2>>>;
+struct PartLines {
+  std::array<int64_t, 2> by_side{};
+  std::vector<int64_t> stretch_starts{0};
+};
+using LineTable = std::vector<std::vector<PartLines>>;  // By corpus and part.
 
 void survey_language(const PrepareOptions& options, const std::string& language, TextSample& sample,
                      LineTable& lines) {
@@ -72,13 +77,19 @@ void survey_language(const PrepareOptions& options, const std::string& language,
     for (size_t part = 0; part < corpus.parts.size(); ++part) {
       LineReader reader(corpus.parts[part][side]);
       EncodingCheck encoding(corpus.parts[part][side]);
+      size_t bytes = 0;
       for (std::string line; reader.append_line(line); line.clear()) {
+        stop_if_requested();
+        if (side == 0 && (bytes += line.size() + sizeof(size_t)) >= kStretchBytes) {
+          lines[index][part].stretch_starts.push_back(reader.lines_read());
+          bytes = 0;
+        }
         if (corpus.role != Role::train || !encoding.accepts(line)) continue;
         trim_line(line);  // So that the sample is the same however an editor saved the file.
         if (!line.empty()) sample.offer(line, place++, corpus, side);
       }
       encoding.finish();
-      lines[index][part][side] = reader.lines_read();
+      lines[index][part].by_side[side] = reader.lines_read();
     }
   }
 }
@@ -116,6 +127,7 @@ bool TextSample::is_latin_script() const {
 LanguageSample TextSample::count_words(const LineFilter& filter) const {
   LanguageSample sample;
   for (const Passage& passage : heap_) {
+    stop_if_requested();
     std::string text = passage.text;
     if (is_dropped(filter.apply(*passage.corpus, passage.side, text))) continue;
     for_each_word(text, [&](std::string_view word) {
@@ -156,13 +168,16 @@ Survey survey_text(const PrepareOptions& options, int threads) {
   for (size_t index = 0; index < options.corpora.size(); ++index) {
     for (size_t part = 0; part < lines[index].size(); ++part) {
       const AlignedFiles& files = options.corpora[index].parts[part];
-      const auto [first, second] = lines[index][part];
+      const auto [first, second] = lines[index][part].by_side;
       if (files.size() == 2 && first != second) {
         throw InputError(
             "{} has {} lines and {} has {}. Parallel files need one line for each pair",
             files[0].string(), first, files[1].string(), second);
       }
-      survey.lines += first;
+      std::vector<int64_t>& starts = lines[index][part].stretch_starts;
+      if (starts.back() < first) starts.push_back(first);
+      for (size_t i = 1; i < starts.size(); ++i)
+        survey.stretches.push_back({index, part, starts[i - 1], starts[i] - starts[i - 1]});
     }
   }
   return survey;

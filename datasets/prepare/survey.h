@@ -39,10 +39,18 @@ class TextSample {
   std::vector<Passage> heap_;
 };
 
+// A stretch of about a megabyte of one part of a corpus: the unit of encoding.
+struct Stretch {
+  size_t corpus = 0;
+  size_t part = 0;
+  int64_t first_line = 0;
+  int64_t lines = 0;
+};
+
 // What a first pass over the text finds out.
 struct Survey {
   std::map<std::string, TextSample> samples;
-  int64_t lines = 0;
+  std::vector<Stretch> stretches;  // All of the text, in order.
 };
 
 // Throws InputError for parallel files of unequal length, and for files in another encoding.

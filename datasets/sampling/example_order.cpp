@@ -6,17 +6,20 @@ namespace tarjuma {
 namespace {
 
 constexpr int64_t kBlocksPerWindow = 4;
-// All lanes' windows together cover at most this part of an epoch, so that epochs hardly overlap.
-// A small corpus therefore has blocks of one example, and a perfect shuffle.
+// The windows of up to kLanesCounted lanes cover at most this part of an epoch, so that epochs
+// hardly overlap. A small corpus therefore has blocks of one example, and a perfect shuffle.
 constexpr int64_t kRoundsPerEpoch = 64;
+// More lanes do not shrink the blocks, or each rank would read more the more ranks there are.
+constexpr int64_t kLanesCounted = 32;
 
 }  // namespace
 
 ExampleOrder::ExampleOrder(int64_t examples, int64_t lanes, int64_t largest_block, Key key)
     : examples_(examples),
       lanes_(lanes),
-      block_(std::clamp<int64_t>(examples / (lanes * kBlocksPerWindow * kRoundsPerEpoch), 1,
-                                 largest_block)),
+      block_(std::clamp<int64_t>(
+          examples / (std::min(lanes, kLanesCounted) * kBlocksPerWindow * kRoundsPerEpoch), 1,
+          largest_block)),
       blocks_per_window_(block_ > 1 ? kBlocksPerWindow : 1),
       key_(key) {}
 

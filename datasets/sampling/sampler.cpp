@@ -57,9 +57,8 @@ Sampler::Sampler(const PreparedData& data, SamplingOptions options, Key key, Ran
       masker_(Masker::for_training(data, options_.masking, options_.noise)),
       cache_(data),
       lanes_(count_lanes(options_)),
-      // Rounding up gives rank 0 work whenever there is any.
-      first_lane_(divide_up(lanes_ * share.rank, share.ranks)),
-      end_lane_(divide_up(lanes_ * (share.rank + 1), share.ranks)),
+      first_lane_(share.begin(lanes_)),
+      end_lane_(share.end(lanes_)),
       cursors_((end_lane_ - first_lane_) * cursors_per_lane()) {
   for (const auto& [objective, weight] : options_.objectives) {
     chances_[objective] = source_chances(sources_, objective, options_);

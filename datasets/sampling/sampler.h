@@ -8,13 +8,9 @@
 #include "datasets/sampling/example_order.h"
 #include "datasets/sampling/masking.h"
 #include "datasets/sampling/source.h"
+#include "support/arithmetic.h"
 
 namespace tarjuma {
-
-struct RankShare {
-  int rank = 0;
-  int ranks = 1;
-};
 
 // Draws one rank's part of each update of a stage.
 //

@@ -9,6 +9,7 @@
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/stop.h"
 
 namespace tarjuma {
 namespace {
@@ -21,6 +22,7 @@ class ArrayWalk {
 
   int32_t next() {
     if (position_ == chunk_.size()) {
+      stop_if_requested();
       chunk_ = reader_.read_chunk(side_, array_, chunks_read_++);
       hash_ = hash_bytes(bytes_of<int32_t>(chunk_), hash_);
       position_ = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "datasets/text/unicode.h"
+#include "support/stop.h"
 
 namespace tarjuma {
 namespace {
@@ -55,6 +56,7 @@ class Learner {
   // All pieces, characters first.
   std::vector<std::string> learn(size_t size) && {
     while (pieces_.size() < size) {
+      stop_if_requested();
       for (const Pair pair : std::exchange(risen_, {})) {
         pairs_[pair].has_risen = false;
         queue_.emplace(pairs_[pair].count, ~pair);

@@ -16,9 +16,11 @@ struct RunOptions {
   std::filesystem::path recipe;
   std::filesystem::path out;
   std::vector<std::string> overrides;
-  int ranks = 1;
+  int ranks = 0;    // To start on this node. Zero: whatever the launcher gives.
   int threads = 0;  // For each rank. Zero: its share of the node's cores.
   DeviceOptions device;
+  std::string gradients = "fp32";  // Or bf16, between ranks.
+  double watchdog_seconds = 300;
 };
 
 struct TranslateOptions {
@@ -45,10 +47,39 @@ struct ScoreOptions {
   int64_t samples = 1000;
 };
 
+struct SubmitOptions {
+  std::filesystem::path recipe;
+  std::filesystem::path out;
+  std::vector<std::string> overrides;
+  std::vector<std::string> run_options;
+  int nodes = 1;
+  int gpus_per_node = 0;
+  int ranks_per_node = 0;             // Zero: one for each GPU, or else one.
+  std::vector<std::string> requests;  // Further options of sbatch.
+  std::string launcher = "srun";
+  bool prepares = false;
+  bool is_dry_run = false;
+};
+
+struct RequeueOptions {
+  std::filesystem::path folder;
+  int status = 0;
+};
+
+struct StopOptions {
+  std::filesystem::path folder;
+  bool forbids_requeue = false;
+};
+
 ExitCode run_command(const RunOptions& options);
 ExitCode prepare_command(const RunOptions& options);
 ExitCode translate_command(const TranslateOptions& options);
 ExitCode score_command(const ScoreOptions& options);
+ExitCode submit_command(const SubmitOptions& options);
+int requeue_command(const RequeueOptions& options);
+ExitCode stop_command(const StopOptions& options);
+ExitCode status_command(const std::filesystem::path& folder);
+ExitCode doctor_command(const RunOptions& options);
 ExitCode index_command(const std::filesystem::path& folder);
 ExitCode inspect_command(const std::filesystem::path& path);
 

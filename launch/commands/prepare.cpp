@@ -1,22 +1,17 @@
 #include <spdlog/spdlog.h>
 
-#include "launch/commands/commands.h"
-#include "launch/cores.h"
+#include "launch/launch.h"
 #include "launch/ranks.h"
-#include "launch/run_folder.h"
+#include "launch/signals.h"
 
 namespace tarjuma {
 
 ExitCode prepare_command(const RunOptions& options) {
+  stop_on_signals();
   return run_on_ranks([&](Communicator& ranks) {
-    const Recipe recipe = load_recipe(options.recipe, options.overrides);
-    const CorePlan cores(ranks, options.threads);
-    if (ranks.is_first()) {
-      const fs::path data = RunFolder(options.out).provide_data(recipe, cores.bind_to_node());
-      spdlog::info("the data is in {}", data.string());
-    }
-    ranks.broadcast("");  // The other ranks sleep until it is done.
-    return kDone;
+    const Launch launch(options, ranks);
+    return launch.in_run_folder(
+        [&] { spdlog::info("the data is in {}", launch.provide_data().string()); });
   });
 }
 

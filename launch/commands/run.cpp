@@ -1,16 +1,14 @@
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
-#include <csignal>
 #include <optional>
 
-#include "launch/commands/commands.h"
-#include "launch/cores.h"
+#include "launch/launch.h"
 #include "launch/ranks.h"
 #include "launch/recipe/changes.h"
 #include "launch/run_folder.h"
 #include "launch/signals.h"
-#include "support/stop.h"
+
 #include "trainer/loop/training.h"
 
 namespace tarjuma {
@@ -34,50 +32,39 @@ std::optional<Checkpoint> find_checkpoint(const fs::path& out, const Json& setti
   return checkpoint;
 }
 
-ExitCode run(const RunOptions& options, Communicator& ranks) {
-  const Recipe recipe = load_recipe(options.recipe, options.overrides);
-  if (recipe.training.stages.empty()) {
-    throw InputError("{}: has no [[stage]] to train", options.recipe.string());
-  }
-  const CorePlan cores(ranks, options.threads);
-  DeviceOptions wanted = options.device;
-  wanted.threads = cores.bind_to_share();
-  const std::unique_ptr<Device> device = open_device(wanted, ranks);
-
-  std::optional<RunFolder> folder;
-  fs::path data_folder;
-  if (ranks.is_first()) {
-    data_folder = folder.emplace(options.out).provide_data(recipe, cores.bind_to_node());
-    cores.bind_to_share();
-  }
-  const PreparedData data(ranks.broadcast(data_folder));
-  const std::unique_ptr<Communicator> connected = device->connect(ranks);
+void run(const Launch& launch, Device& device) {
+  const auto& [options, ranks, recipe, cores] = launch;
+  const PreparedData data(launch.provide_data());
+  launch.refuse_difference("data folder", data.manifest.identity());
+  enter_phase("loading the checkpoint");
+  const std::unique_ptr<Communicator> connected = device.connect(ranks);
   const Job job{.options = recipe.training,
                 .data = data,
                 .recipe = deciding_settings(recipe, data.manifest),
                 .folder = options.out,
                 .communicator = connected ? *connected : ranks,
-                .device = *device};
+                .device = device,
+                .gradients_sent_as = options.gradients == "bf16" ? at::kBFloat16 : at::kFloat};
   const std::optional<Checkpoint> checkpoint = find_checkpoint(options.out, job.recipe, ranks);
-  if (folder) folder->write_recipe(recipe);
+  if (ranks.is_first()) write_recipe(options.out, recipe);
   spdlog::info("training with {} rank{} on {}", ranks.size(), ranks.size() == 1 ? "" : "s",
-               device->traits.description);
-  stop_gracefully_on(SIGINT);
-  stop_gracefully_on(SIGTERM);
-  try {
-    train(job, checkpoint);
-    return kDone;
-  } catch (const Stopped&) {
-    spdlog::info("stopped and saved. Run the same command to go on");
-    return kResumable;
-  }
+               device.traits.description);
+  train(job, checkpoint);
 }
 
 }  // namespace
 
 ExitCode run_command(const RunOptions& options) {
-  stop_gracefully_on(SIGUSR1);
-  return run_on_ranks([&](Communicator& ranks) { return run(options, ranks); });
+  stop_on_signals();
+  return run_on_ranks([&](Communicator& ranks) {
+    const Launch launch(options, ranks);
+    if (launch.recipe.training.stages.empty())
+      throw InputError("{}: has no [[stage]] to train", options.recipe.string());
+    DeviceOptions wanted = options.device;
+    wanted.threads = launch.cores.bind_to_share();
+    const std::unique_ptr<Device> device = open_device(wanted, ranks);
+    return launch.in_run_folder([&] { run(launch, *device); });
+  });
 }
 
 }  // namespace tarjuma

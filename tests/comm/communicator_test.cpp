@@ -8,10 +8,11 @@
 #include <atomic>
 #include <thread>
 
+#include "comm/device_watchdog.h"
 #include "comm/gradient_buckets.h"
-#include "comm/watchdog.h"
 #include "tests/helpers/devices.h"
 #include "trainer/devices/gpus.h"
+#include "trainer/loop/agreement.h"
 
 namespace tarjuma::tests {
 namespace {
@@ -55,7 +56,7 @@ TEST_P(SumsAcrossRanks, ControlMessages) {
 TEST_P(SumsAcrossRanks, BucketsSumEverythingOnceWhateverEachRankAnnounces) {
   const at::Tensor steps = at::arange(1003, at::kFloat).to(test_device().traits.place);
   const at::Tensor gradients = steps.clone();
-  GradientBuckets buckets(ranks(), gradients, 100);
+  GradientBuckets buckets(ranks(), gradients, at::kFloat, 100);
   const int64_t rank = ranks().rank();
   for (int update = 0; update < 2; ++update) {
     gradients.fill_(-1);
@@ -76,10 +77,30 @@ TEST_P(SumsAcrossRanks, BucketsSumEverythingOnceWhateverEachRankAnnounces) {
   }
 }
 
+TEST_P(SumsAcrossRanks, BucketsCanTravelInBf16) {
+  const at::Tensor steps = at::arange(1003, at::kFloat).to(test_device().traits.place);
+  const at::Tensor gradients = steps.mul(ranks().rank() + 1);
+  GradientBuckets(ranks(), gradients, at::kBFloat16, 100).finish();
+  EXPECT_TRUE(gradients.allclose(steps.mul(sum_of_rank_numbers()), 0.02));
+  EXPECT_EQ(gradients.equal(steps.mul(sum_of_rank_numbers())), ranks().size() == 1);
+}
+
+TEST_P(SumsAcrossRanks, WeightsMayDifferByRoundingAndNoMore) {
+  const at::Tensor weights = at::arange(6400, at::kFloat).sin().to(test_device().traits.place);
+  const bool is_last = ranks().rank() == ranks().size() - 1;
+  if (is_last) weights.mul_(1 + 1e-6);
+  EXPECT_NO_THROW(check_weights_agree(ranks(), weights));
+  if (ranks().size() == 1) return;
+  if (is_last) weights[777] += 0.1;
+  EXPECT_THAT([&] { check_weights_agree(ranks(), weights); },
+              testing::ThrowsMessage<ResumableError>(
+                  HasSubstr(fmt::format("weights of rank {} on", ranks().size() - 1))));
+}
+
 // The message with which the watchdog gives up, once it has aborted the library.
 std::string failure_of(const std::string& error, bool is_done, double deadline) {
   std::atomic<bool> aborted = false;
-  Watchdog watchdog({[&] { return error; }, [&] { aborted = true; }}, deadline);
+  DeviceWatchdog watchdog({[&] { return error; }, [&] { aborted = true; }}, deadline);
   try {
     watchdog.watch([&] { return is_done; });
     for (const Stopwatch waited;

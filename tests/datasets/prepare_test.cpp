@@ -148,7 +148,7 @@ TEST_F(Prepare, UnchangedInputsAreNotPreparedTwiceAndChangedOnesAlwaysAre) {
 
   const auto time = fs::last_write_time(path("a.hi"));
   fs::last_write_time(write_lines("a.hi", {"एक दो", "चार"}), time);
-  EXPECT_THAT(refusal_of([&] { prepare_data(options_, path("data"), 1, IfStale::refuse); }),
+  EXPECT_THAT(refusal_of([&] { Preparation{options_, path("data")}.begin(1, IfStale::refuse); }),
               HasSubstr("have changed"));
   EXPECT_TRUE(is_prepared_again());
   options_.vocabulary.alpha = 0.7;

@@ -7,6 +7,7 @@
 #include "datasets/sampling/loader.h"
 #include "datasets/sampling/noise.h"
 #include "datasets/sampling/padding.h"
+#include "datasets/shards/indexing.h"
 #include "tests/helpers/fixtures.h"
 
 namespace tarjuma::tests {
@@ -238,6 +239,33 @@ TEST_F(Sampling, RanksShareTheSameUpdatesAndCanSeek) {
       EXPECT_TRUE(content_of(joined) == content_of(alone.draw(step).sequences));
     }
   }
+}
+
+TEST_F(Sampling, ARanksReadingDoesNotGrowWithTheRanks) {
+  // Four times what the cache holds.
+  fs::create_directories(path("big/train/text"));
+  fs::copy_file(path("data") / kVocabularyFile, path("big") / kVocabularyFile);
+  std::vector<Sentences> sides(1);
+  while (sides[0].size() < 32'768) {
+    sides[0].tokens.insert(sides[0].tokens.end(), 31, 300);
+    sides[0].tokens.push_back(1);
+    sides[0].offsets.push_back(static_cast<int32_t>(sides[0].tokens.size()));
+  }
+  for (int shard = 0; shard < 32; ++shard) {
+    ShardWriter(path(fmt::format("big/train/text/{}.h5", shard)), Lines{"hi"}, data_.vocabulary)
+        .append(sides);
+  }
+  index_own_shards(path("big"));
+  const PreparedData big(path("big"));
+  const auto chunks_read = [&](RankShare share) {
+    Sampler sampler(big, {.objectives = {{Objective::mlm, 1}}, .batch_tokens = 8192L * share.ranks},
+                    Key(1), share);
+    for (int64_t step = 1; step <= 640; ++step) EXPECT_EQ(sampler.draw(step).sequences.size(), 32);
+    EXPECT_EQ(sampler.cursors().size(), 64);
+    RecordProperty(fmt::format("chunks_of_{}_ranks", share.ranks), sampler.chunks_read());
+    return static_cast<double>(sampler.chunks_read());
+  };
+  EXPECT_NEAR(chunks_read({17, 512}) / chunks_read({0, 2}), 1, 0.15);
 }
 
 TEST_F(Sampling, TheLoaderKeepsOrderAndPassesOnErrors) {

@@ -97,7 +97,7 @@ TEST_F(Pieces, RealTextComesBackAsNfc) {
   const auto without_blanks = [](std::string_view text) {
     std::u32string kept;
     for (size_t offset = 0; offset < text.size();) kept += next_code_point(text, offset);
-    std::erase_if(kept, is_blank);
+    std::erase_if(kept, [](char32_t character) { return is_blank(character); });
     return kept;
   };
   for (const char* file : {"hi-mr/valid.hi", "hi-mr/valid.mr", "en-sd/test.sd", "en-lv/test.lv"}) {

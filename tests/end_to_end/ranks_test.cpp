@@ -1,4 +1,5 @@
 #include <csignal>
+#include <thread>
 
 #include "launch/ranks.h"
 #include "tests/helpers/program.h"
@@ -17,12 +18,6 @@ class Ranks : public ProgramTest {
     return values;
   }
 };
-
-size_t occurrences(const std::string& text, const std::string& part) {
-  size_t count = 0;
-  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
 
 TEST_F(Ranks, OneTwoAndThreeGiveTheSameLossesWithDropoutOn) {
   run("one");
@@ -57,12 +52,63 @@ TEST_F(Ranks, StopTogetherOnASignalAndResumeBitForBit) {
   const Words options{"--ranks", "2", "stage.a.steps=999", "stage.a.save_every=1000",
                       "stage.a.valid_every=1000"};
   run("unbroken", options);
-  Process job(program() + run_arguments("broken", options));
-  job.wait_for_output("step 3 ");
-  job.send(SIGUSR1);
-  EXPECT_EQ(job.wait().code, 75);
+  for (const int signal : {SIGUSR1, SIGINT, SIGTERM}) {
+    Process job(program() + run_arguments("broken", options));
+    job.wait_for_output("tokens/s");
+    job.send(signal);
+    const Exit exit = job.wait();
+    EXPECT_EQ(exit.code, 75);
+    EXPECT_THAT(exit.output, HasSubstr("stopped and saved"));
+  }
   EXPECT_THAT(run("broken", options).output, HasSubstr("resuming after step"));
   EXPECT_EQ(weights("broken/model"), weights("unbroken/model"));
+}
+
+TEST_F(Ranks, GradientsInBf16ChangeLittle) {
+  run("fp32", {"--ranks", "2"});
+  run("bf16", {"--ranks", "2", "--gradients", "bf16"});
+  EXPECT_NE(losses("bf16"), losses("fp32"));
+  EXPECT_THAT(losses("bf16"), Pointwise(DoubleNear(5e-3), losses("fp32")));
+  for (const Json& line : metrics("bf16"))
+    EXPECT_THAT((std::vector<double>{line["compute"], line["rank_wait"]}),
+                testing::Each(testing::Gt(0)));
+}
+
+TEST_F(Ranks, ThatSeeAnotherRecipeOrFolderAreRefused) {
+  const auto beside = [&](const Words& second) {
+    return Process(mpirun(1) + program() + run_arguments("out") + Words{":", "-np", "1"} +
+                   program() + second)
+        .wait();
+  };
+  const Exit recipe = beside(run_arguments("out", {"seed=2"}));
+  EXPECT_EQ(recipe.code, 2);
+  EXPECT_EQ(occurrences(recipe.output, "sees another recipe than rank 0"), 1);
+  EXPECT_THAT(beside(run_arguments("elsewhere")).output,
+              HasSubstr("does not see rank 0's run folder"));
+}
+
+TEST_F(Ranks, CopiesThatMpiCannotJoinAreRefused) {
+  for (const Words& variables :
+       {Words{"SLURM_STEP_NUM_TASKS=2"}, Words{"PMI_SIZE=2", "PMI_RANK=0"}}) {
+    const Exit exit = Process(Words{"env"} + variables + program() + run_arguments("out")).wait();
+    EXPECT_EQ(exit.code, 2);
+    EXPECT_THAT(exit.output, HasSubstr("Use srun --mpi=pmix"));
+    EXPECT_FALSE(fs::exists(path("out")));
+  }
+  must_run(Words{"env", "SLURM_STEP_NUM_TASKS=2"} + program() +
+           run_arguments("out", {"--ranks", "1"}));
+}
+
+TEST_F(Ranks, TheDoctorChecksThemAndSaysWhatToFix) {
+  const std::string threads = std::to_string(std::thread::hardware_concurrency());
+  const Exit crowded = tarjuma(
+      {"doctor", "--ranks", "2", "--threads", threads, "--device", "cpu", "--out", path("new")});
+  EXPECT_EQ(crowded.code, 1);
+  EXPECT_THAT(crowded.output, AllOf(HasSubstr("ok   launcher    mpirun"), HasSubstr("FIX  ranks"),
+                                    HasSubstr("Start fewer ranks"), HasSubstr("52 MB in"),
+                                    Not(HasSubstr("sums are wrong")), HasSubstr("free, writes")));
+  EXPECT_THAT(tarjuma({"doctor", "--out", "/proc/none"}).output,
+              AllOf(HasSubstr("FIX  folder"), HasSubstr("Choose another --out")));
 }
 
 TEST_F(Ranks, ThreadsDoNotChangeTheResult) {
@@ -98,7 +144,7 @@ TEST_F(Ranks, AnErrorOnAnotherRankEndsTheJobToo) {
                         run_arguments("out", {"--memory-limit", "1MB"});
   const Exit exit = Process(command).wait();
   EXPECT_EQ(exit.code, 2);
-  EXPECT_THAT(exit.output, HasSubstr("rank 1: each rank needs"));
+  EXPECT_THAT(exit.output, testing::ContainsRegex("rank 1 on .*: each rank needs"));
 }
 
 }  // namespace

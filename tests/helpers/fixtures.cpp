@@ -111,7 +111,10 @@ CorpusOptions& FolderTest::add_corpus(const std::string& name,
 }
 
 PreparedData FolderTest::prepare(const std::string& folder, int threads) const {
-  prepare_data(options_, path(folder), threads);
+  if (const Preparation steps{options_, path(folder)}; steps.begin(threads)) {
+    for (int rank = 0; rank < threads; ++rank) steps.encode(threads, {rank, threads});
+    steps.finish();
+  }
   return PreparedData(path(folder));
 }
 

@@ -1,25 +1,55 @@
 #include "tests/helpers/program.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
-#include <thread>
+
 #include <utility>
 
 #include "launch/ranks.h"
 #include "support/checksum.h"
 #include "support/progress.h"
+#include "support/ticker.h"
 
 namespace tarjuma::tests {
 
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+void wait_until(std::string_view what, const std::function<bool()>& condition) {
+  for (const Stopwatch waited; !condition(); sleep_seconds(0.002)) {
+    if (waited.seconds() > 120) throw Error("waited in vain for {}", what);
+  }
+}
+
+size_t occurrences(const std::string& text, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+std::string must_run(const Words& command) {
+  const Exit exit = Process(command).wait();
+  if (exit.code != 0)
+    throw Error("{} ended with {}: {}", fmt::join(command, " "), exit.code, exit.output);
+  return exit.output;
+}
+
+bool Host::can_be_made() {
+  return Process({"sh", "-c", "unshare --net --uts --mount ip link set lo up"}).wait().code == 0;
+}
+
+Host::Host(const std::string& name)
+    : holder_({"unshare", "--net", "--uts", "--mount", "sh", "-ec",
+               "hostname $0; ip link set lo up; echo ready; exec sleep 900", name}) {
+  holder_.wait_for_output("ready");
 }
 
 Words program() { return {fs::read_symlink("/proc/self/exe").replace_filename("tarjuma")}; }
@@ -46,7 +76,7 @@ Process::Process(Words command, const fs::path& input) {
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(), O_WRONLY | O_APPEND, 0);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  const int failure = posix_spawn(&id_, arguments[0], &files, nullptr, arguments.data(), environ);
+  const int failure = posix_spawnp(&id_, arguments[0], &files, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   if (failure != 0) throw Error("cannot start {}", command[0]);
 }
@@ -58,12 +88,11 @@ Process::~Process() {
 }
 
 void Process::wait_for_output(std::string_view text) const {
-  const Stopwatch stopwatch;
-  while (read_file(scratch_.path() / "output").find(text) == std::string::npos) {
-    if (stopwatch.seconds() > 120) {
-      throw Error("no \"{}\" in: {}", text, read_file(scratch_.path() / "output"));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const auto output = [&] { return read_file(scratch_.path() / "output"); };
+  try {
+    wait_until(text, [&] { return output().find(text) != std::string::npos; });
+  } catch (const Error& error) {
+    throw Error("{} in: {}", error.what(), output());
   }
 }
 

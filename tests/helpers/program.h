@@ -30,12 +30,35 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   void wait_for_output(std::string_view text) const;
+  pid_t id() const { return id_; }
   void send(int signal) const;
   Exit wait();
 
  private:
   ScratchFolder scratch_;
   pid_t id_ = 0;
+};
+
+// Throws Error, naming `what`, if it has not come about in two minutes.
+void wait_until(std::string_view what, const std::function<bool()>& condition);
+size_t occurrences(const std::string& text, const std::string& part);
+// Its output. Throws Error if it fails.
+std::string must_run(const Words& command);
+
+// A host of its own: namespaces with a name, mounts, and no network but loopback.
+class Host {
+ public:
+  static bool can_be_made();
+  explicit Host(const std::string& name);
+
+  std::string process() const { return std::to_string(holder_.id()); }
+  Words enter() const { return {"nsenter", "--target", process(), "--net", "--uts", "--mount"}; }
+  std::string shell(const std::string& script) const {
+    return must_run(enter() + Words{"sh", "-ec", script});
+  }
+
+ private:
+  Process holder_;
 };
 
 Words program();

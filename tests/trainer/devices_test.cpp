@@ -87,7 +87,7 @@ TEST(SelfCheck, FindsAGraphThatDoesNothingOrRepeatsItsMasks) {
     gpu::Kernel changed = kernel;
     std::visit(
         [](auto& work) {
-          if constexpr (requires { work.heads; }) work.masks.keys = keys.data();
+          if constexpr (requires { work.heads, work.masks; }) work.masks.keys = keys.data();
         },
         changed);
     launch_on_host(changed);

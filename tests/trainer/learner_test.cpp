@@ -2,6 +2,8 @@
 
 #include <ATen/TensorOperators.h>
 
+#include <cmath>
+
 #include "tests/helpers/reference.h"
 #include "trainer/kernels/cpu/cpu_backend.h"
 #include "trainer/loop/memory.h"
@@ -96,6 +98,59 @@ TEST_F(OutOfMemoryAcrossRanks, OnceGradientsHaveLeftTheJobStopsAsResumable) {
   OneOfTwo ranks;
   EXPECT_THROW(train_with(ranks, 2), ResumableError);
   EXPECT_EQ(micro_batch_cap(path("")), 128);
+}
+
+// Spoils the gradients of some micro-batches.
+struct Spoils : cpu::CpuBackend {
+  void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override {
+    CpuBackend::embed_backward(lookups, ++calls >= first && calls <= last ? d_out * NAN : d_out);
+  }
+
+  int first = 0;
+  int last = 0;
+  mutable int calls = 0;
+};
+
+class BadGradientsAcrossRanks : public OutOfMemoryAcrossRanks {
+ protected:
+  // Twenty updates, saved after each, of which the last rank spoils some. Returns the last saved.
+  StageState train_spoiling(int first, int last) {
+    Communicator& ranks = test_ranks();
+    Spoils backend;
+    if (ranks.rank() == ranks.size() - 1)
+      std::tie(backend.first, backend.last) = std::pair(first, last);
+    Device device({.backend = &backend, .fast_micro_batch = 1024, .memory_limit = 1'000'000'000});
+    const StageOptions stage{.name = "a",
+                             .sampling = {.objectives = {{Objective::mlm, 1}},
+                                          .batch_sentences = 3,
+                                          .stream_length = 16},
+                             .steps = 20,
+                             .save_every = 1};
+    const TrainingOptions options{.log_every = 100,
+                                  .model = {.layers = 1, .heads = 1, .width = 8, .feed_forward = 8},
+                                  .stages = {stage}};
+    const fs::path out = ranks.broadcast(path(fmt::format("{}-{}", first, last)));
+    if (ranks.is_first()) fs::create_directory(out);
+    try {
+      train({options, data_, {}, out, ranks, device}, std::nullopt);
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+    together(ranks, [] {});
+    StageState state = Checkpoint::open(out / "checkpoints/last").state;
+    together(ranks, [] {});
+    return state;
+  }
+
+  std::string failure_;
+};
+
+TEST_F(BadGradientsAcrossRanks, AFewAreSkippedByAllAndARunOfThemEndsTheJob) {
+  EXPECT_EQ(train_spoiling(5, 13).step, 20);
+  EXPECT_EQ(train_spoiling(20, 21).step, 22);
+  EXPECT_EQ(failure_, "");
+  EXPECT_EQ(train_spoiling(5, 14).step, 4);
+  EXPECT_THAT(failure_, HasSubstr("diverged by step 14: 10 updates in a row"));
 }
 
 using WholeRuns = DeviceTest;

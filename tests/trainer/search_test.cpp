@@ -1,6 +1,7 @@
 #include "trainer/decode/search.h"
 
 #include <ATen/TensorOperators.h>
+#include <c10/core/GradMode.h>
 #include <fmt/ranges.h>
 
 #include <cmath>

@@ -14,7 +14,8 @@
 
 namespace tarjuma {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, loss, correct, predictions, gradient_norm, updates)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, loss, correct, predictions, gradient_norm,
+                                                updates, skipped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StageState, stage, name, step, seconds,
                                                 micro_batch_tokens, cursors, awaits_validation,
                                                 perplexity, score, best_perplexity, best_score,
@@ -57,6 +58,11 @@ Checkpoint Checkpoint::open(const fs::path& folder) {
 Checkpoints::Checkpoints(const fs::path& run_folder) : folder_(run_folder / "checkpoints") {}
 
 bool Checkpoints::empty() const { return list(folder_).empty(); }
+
+std::string Checkpoints::newest_name() const {
+  const auto all = list(folder_);
+  return all.empty() ? "" : all.rbegin()->second.filename();
+}
 
 std::optional<Checkpoint> Checkpoints::newest() const {
   const auto all = list(folder_);

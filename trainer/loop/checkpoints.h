@@ -32,6 +32,8 @@ class Checkpoints {
   explicit Checkpoints(const std::filesystem::path& run_folder);
 
   bool empty() const;
+  // The name of the newest, which may be damaged. Empty if there is none.
+  std::string newest_name() const;
   // Passes over damaged ones, with a warning. Throws InputError if all are damaged.
   std::optional<Checkpoint> newest() const;
   std::filesystem::path folder_of(const StageState& state, int64_t step) const;

@@ -18,6 +18,7 @@ struct Job {
   std::filesystem::path folder;
   Communicator& communicator;
   Device& device;
+  at::ScalarType gradients_sent_as = at::kFloat;
 };
 
 }  // namespace tarjuma

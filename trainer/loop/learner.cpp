@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/activity.h"
 #include "support/progress.h"
 #include "trainer/loop/memory.h"
 #include "trainer/objectives/back_translation.h"
@@ -11,7 +12,7 @@
 namespace tarjuma {
 namespace {
 
-enum TallyColumn : uint8_t { kGradientNorm = kScoreColumns, kUpdates, kTallyColumns };
+enum TallyColumn : uint8_t { kGradientNorm = kScoreColumns, kUpdates, kSkipped, kTallyColumns };
 
 int64_t largest_micro_batch(const Update& update) {
   int64_t largest = 0;
@@ -28,15 +29,16 @@ Learner::Learner(const Job& job, const Network& network, const StageOptions& opt
       alphabet_(Alphabet::of(job.data.vocabulary)),
       runner_(model_, job.device, options.label_smoothing),
       optimiser_(parameters_, options.optimiser),
-      buckets_(job.communicator, parameters_.gradients()),
+      buckets_(job.communicator, parameters_.gradients(), job.gradients_sent_as),
       tallies_(parameters_.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},
-                                              at::kDouble)) {}
+                                              at::kDouble)),
+      skips_(tallies_.new_zeros({2})) {}
 
 void Learner::learn(Update& update, int64_t step, double learning_rate,
                     int64_t& micro_batch_tokens) {
   if (update.objective == Objective::backtranslate) {
     back_translate(
-        {model_, alphabet_, job_.device.traits.place, decoding_tokens(micro_batch_tokens)},
+        {model_, alphabet_, job_.device.traits.place, decoding_tokens(micro_batch_tokens), beat},
         model_.options().positions, update.sequences);
     update.micro_batches = pack(update.sequences, micro_batch_tokens);
   }
@@ -57,9 +59,13 @@ void Learner::learn(Update& update, int64_t step, double learning_rate,
 
   const Tensor norm = optimiser_.apply(step, learning_rate, score[kPredictions]);
   const Tensor tally = tallies_[static_cast<int64_t>(update.objective)];
-  tally.narrow(0, 0, kScoreColumns) += score;
-  tally[kGradientNorm] += norm;
-  tally[kUpdates] += 1;
+  const Tensor is_applied = norm.isfinite();
+  const Tensor is_skipped = is_applied.logical_not();
+  tally.narrow(0, 0, kScoreColumns) += score.masked_fill(is_skipped, 0);
+  tally[kGradientNorm] += norm.masked_fill(is_skipped, 0);
+  tally[kUpdates] += is_applied;
+  tally[kSkipped] += is_skipped;
+  skips_[1].clamp_min_(skips_[0].add_(1).mul_(is_skipped));
 }
 
 bool Learner::try_backward(const Update& update) {
@@ -69,6 +75,7 @@ bool Learner::try_backward(const Update& update) {
     for (const Batch& batch : update.micro_batches) {
       const bool is_last = &batch == &update.micro_batches.back();
       runner_.learn(update.objective, batch, is_last ? send : GradientsReady());
+      beat();
     }
     return true;
   } catch (const std::exception& error) {
@@ -99,7 +106,7 @@ int64_t Learner::back_off(const Update& update, int64_t tried) {
   return smaller;
 }
 
-void Learner::collect(std::vector<Tally>& tallies) {
+Learner::Skips Learner::collect(std::vector<Tally>& tallies) {
   const Tensor on_host = tallies_.cpu();
   job_.communicator.poll();  // An aborted sum lets the device go on with wrong gradients.
   const double* row = on_host.data_ptr<double>();
@@ -109,9 +116,12 @@ void Learner::collect(std::vector<Tally>& tallies) {
     tally.predictions += row[kPredictions];
     tally.gradient_norm += row[kGradientNorm];
     tally.updates += row[kUpdates];
+    tally.skipped += row[kSkipped];
     row += kTallyColumns;
   }
   tallies_.zero_();
+  const Tensor skips = skips_.cpu();
+  return {skips[0].item<int64_t>(), skips[1].item<int64_t>()};
 }
 
 }  // namespace tarjuma

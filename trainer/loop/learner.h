@@ -15,7 +15,7 @@
 namespace tarjuma {
 
 // Makes updates, together with the other ranks. Their statistics stay on the device until asked
-// for.
+// for. If the summed gradients are not finite, all ranks skip the update.
 class Learner {
  public:
   Learner(const Job& job, const Network& network, const StageOptions& options);
@@ -23,8 +23,13 @@ class Learner {
   // If memory runs out, this rank does its share again in smaller pieces, and lowers
   // `micro_batch_tokens`. If gradients have begun to leave by then, it throws ResumableError.
   void learn(Update& update, int64_t step, double learning_rate, int64_t& micro_batch_tokens);
+
+  struct Skips {
+    int64_t latest;  // In a row, up to now.
+    int64_t longest;
+  };
   // Moves the statistics gathered so far into `tallies`, which has one entry for each objective.
-  void collect(std::vector<Tally>& tallies);
+  Skips collect(std::vector<Tally>& tallies);
 
   const Optimiser& optimiser() const { return optimiser_; }
   // Spent waiting for sums after the backward pass, and so also for slower ranks.
@@ -43,6 +48,7 @@ class Learner {
   Optimiser optimiser_;
   GradientBuckets buckets_;
   Tensor tallies_;  // [objectives, the fields of Tally]
+  Tensor skips_;    // The fields of Skips.
   double seconds_waited_ = 0;
 };
 

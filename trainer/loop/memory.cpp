@@ -20,9 +20,8 @@ constexpr std::string_view kCapsFolder = "micro-batch-caps";
 
 int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence) {
   const auto value = static_cast<int64_t>(at::elementSize(device.precision));
-  // Weights, gradients, two moments and any average; in bfloat16 also operands, and a gradient on
-  // its way.
-  const int64_t per_parameter = (model.is_averaged ? 5 : 4) * int64_t{sizeof(float)} +
+  // Weights, gradients and two moments; in bfloat16 also operands, and a gradient on its way.
+  const int64_t per_parameter = 4 * int64_t{sizeof(float)} + model.extra_bytes +
                                 (device.precision == at::kFloat ? 0 : 2 * value);
   // Graphs keep their memory while a new shape, or validation, runs beside them.
   const int64_t copies = device.replays_graphs ? 2 : 1;
@@ -40,7 +39,7 @@ int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t 
         format_bytes(static_cast<double>(fixed + longest_sequence * per_token)),
         format_bytes(static_cast<double>(device.memory_limit)));
   }
-  return std::min(device.fast_micro_batch, fitting);
+  return std::min(model.stacks * device.fast_micro_batch, fitting);
 }
 
 bool is_out_of_memory(const std::exception& error) {

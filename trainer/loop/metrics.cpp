@@ -9,8 +9,6 @@
 namespace tarjuma {
 namespace {
 
-constexpr std::string_view kMetricsFile = "metrics.jsonl";
-
 using Line = nlohmann::ordered_json;
 
 }  // namespace
@@ -26,22 +24,35 @@ void Metrics::report_training(const StageState& state, const TrainingReport& rep
   const double predictions = std::max(tally.predictions, 1.0);
   const double loss = tally.loss / predictions;
   const double tokens_per_s = report.pace.tokens / report.pace.seconds;
+  const double data_wait = report.pace.waiting_for_data / report.pace.seconds;
+  const double rank_wait = report.pace.waiting_for_ranks / report.pace.seconds;
+  const double compute = 1 - data_wait - rank_wait;
+  const double spent = std::min(report.spent, 1.0);
   append(Line{{"stage", state.name},
               {"step", state.step},
               {"objective", name_of(report.objective)},
-              {"loss", loss},
+              {"loss", tally.updates > 0 ? Line(loss) : Line()},
               {"accuracy", 100 * tally.correct / predictions},
               {"gradient_norm", tally.gradient_norm / tally.updates},
+              {"skipped", static_cast<int64_t>(tally.skipped)},
               {"learning_rate", report.learning_rate},
               {"tokens_per_s", tokens_per_s},
-              {"data_wait", report.pace.waiting_for_data / report.pace.seconds},
-              {"rank_wait", report.pace.waiting_for_ranks / report.pace.seconds},
-              {"seconds", state.seconds}}
+              {"compute", compute},
+              {"data_wait", data_wait},
+              {"rank_wait", rank_wait},
+              {"seconds", state.seconds},
+              {"progress", spent}}
              .dump());
-  show_progress(state.name, report.spent,
-                fmt::format("step {}  {} loss {:.3f}  {:.0f} tokens/s  {} left", state.step,
-                            name_of(report.objective), loss, tokens_per_s,
-                            format_duration(state.seconds * (1 - report.spent) / report.spent)));
+  if (tally.skipped > 0) {
+    spdlog::warn("{} step {}: skipped {} of the latest {} updates, whose gradients were not finite",
+                 state.name, state.step, tally.skipped, name_of(report.objective));
+  }
+  show_progress(state.name, spent,
+                fmt::format("step {}  {} loss {:.3f}  {:.0f} tokens/s  {} left  compute {:.0f}% "
+                            "comm {:.0f}% data {:.0f}%",
+                            state.step, name_of(report.objective), tally.loss / tally.predictions,
+                            tokens_per_s, format_duration(state.seconds * (1 - spent) / spent),
+                            100 * compute, 100 * rank_wait, 100 * data_wait));
 }
 
 void Metrics::report_validation(const StageState& state, std::span<const ValidationScore> scores) {
@@ -67,11 +78,6 @@ void Metrics::report_validation(const StageState& state, std::span<const Validat
               {"perplexity", state.perplexity},
               {"valid", entries}}
              .dump());
-}
-
-int64_t Metrics::sync() {
-  file_.sync();
-  return bytes_;
 }
 
 void Metrics::append(const std::string& line) {

@@ -11,6 +11,8 @@
 
 namespace tarjuma {
 
+constexpr std::string_view kMetricsFile = "metrics.jsonl";
+
 // Sums over the updates since the last line, whatever their objective.
 struct Pace {
   double tokens = 0;
@@ -34,8 +36,9 @@ class Metrics {
 
   void report_training(const StageState& state, const TrainingReport& report);
   void report_validation(const StageState& state, std::span<const ValidationScore> scores);
-  // Returns the length of the file, once that much is on disk.
-  int64_t sync();
+  int64_t bytes() const { return bytes_; }
+  // Any thread may call this.
+  void sync() const { file_.sync(); }
 
  private:
   void append(const std::string& line);

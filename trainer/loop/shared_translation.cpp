@@ -1,6 +1,7 @@
 #include "trainer/loop/shared_translation.h"
 
 #include "datasets/text/text_lines.h"
+#include "support/activity.h"
 #include "support/stop.h"
 #include "trainer/loop/memory.h"
 
@@ -16,7 +17,10 @@ std::vector<std::string> translate_together(const Job& job, const Transformer& m
   for (size_t i = job.communicator.rank(); i < lines.size(); i += ranks) share.push_back(lines[i]);
   together(job.communicator, [&] {
     const Searcher searcher(model, Alphabet::of(job.data.vocabulary), job.device.traits.place,
-                            decoding_tokens(micro_batch_tokens), stop_if_requested);
+                            decoding_tokens(micro_batch_tokens), [] {
+                              beat();
+                              stop_if_requested();
+                            });
     const auto found =
         Translator(searcher, model.options(), job.data.vocabulary, direction, options)
             .translate(share);

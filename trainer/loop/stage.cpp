@@ -8,7 +8,9 @@
 #include "support/error.h"
 #include "support/stop.h"
 #include "trainer/loop/schedule.h"
-#include "trainer/model/model_folder.h"
+
+#include "support/activity.h"
+#include "trainer/loop/agreement.h"
 #include "trainer/model/safetensors.h"
 
 namespace tarjuma {
@@ -26,7 +28,7 @@ bool is_out_of_patience(const StageOptions& options, const StageState& state) {
 }  // namespace
 
 bool is_finished(const StageOptions& options, const StageState& state) {
-  return !state.awaits_validation &&
+  return !state.awaits_validation && !state.is_skipping &&
          (spent(options, state) >= 1 || is_out_of_patience(options, state));
 }
 
@@ -44,7 +46,7 @@ Stage::Stage(const Job& job, const Network& network, StageState state)
       options_(job.options.stages[state.stage]),
       network_(network),
       state_(std::move(state)),
-      checkpoints_(job.folder),
+
       sampler_(job.data, options_.sampling, Key(job.options.seed).with("stage").with(state_.stage),
                {job.communicator.rank(), job.communicator.size()}),
       learner_(job, network, options_),
@@ -53,7 +55,10 @@ Stage::Stage(const Job& job, const Network& network, StageState state)
       saved_at_seconds_(state_.seconds) {
   const Key masks = Key(job.options.seed).with("masks").with(state_.stage).with(state_.step);
   job.device.seed(masks.with(job.communicator.rank()).bits());
-  if (job.communicator.is_first()) metrics_.emplace(job.folder, state_.metrics_bytes);
+  if (job.communicator.is_first()) {
+    saver_.emplace(job, network.model.options(), learner_.optimiser(),
+                   metrics_.emplace(job.folder, state_.metrics_bytes));
+  }
   if (sampler_.lanes() < job.communicator.size()) {
     spdlog::warn("{}: the batch has work for only {} of the {} ranks", state_.name,
                  sampler_.lanes(), job.communicator.size());
@@ -61,7 +66,7 @@ Stage::Stage(const Job& job, const Network& network, StageState state)
   if (state_.step == 0) return;
   spdlog::info("{}: resuming after step {}", state_.name, state_.step);
   sampler_.seek(state_.cursors);
-  read_safetensors(checkpoints_.folder_of(state_, state_.step) / kOptimiserFile,
+  read_safetensors(Checkpoints(job.folder).folder_of(state_, state_.step) / kOptimiserFile,
                    learner_.optimiser().state());
   network.parameters.update_operands();
 }
@@ -72,6 +77,7 @@ StageState Stage::run() && {
   bool ends = state_.awaits_validation && close_update(/*stops=*/false);
   while (!ends) {
     const Stopwatch stopwatch;
+    enter_phase("training " + state_.name, state_.step + 1);
     Update update = loader.next();
     const double learning_rate =
         learning_rate_at(options_.schedule, state_.step + 1, spent(options_, state_));
@@ -82,6 +88,7 @@ StageState Stage::run() && {
     cursors_ = std::move(update.cursors);
     state_.perplexity = state_.score = 0;
 
+    if (spent(options_, state_) >= 1) collect_tallies();
     const bool is_last = is_finished(options_, state_);
     if (is_due(job_.options.log_every) || is_last) log(update.objective, learning_rate, loader);
     state_.awaits_validation = is_due(options_.valid_every) || is_last;
@@ -92,6 +99,15 @@ StageState Stage::run() && {
 }
 
 bool Stage::close_update(bool stops) {
+  if (saver_) saver_->check();
+  const bool wants_save =
+      is_due(options_.save_every) || state_.seconds - saved_at_seconds_ >= options_.save_seconds;
+  if (!stops && !wants_save && !state_.awaits_validation) return false;
+  collect_tallies();
+  if (state_.is_skipping) {
+    state_.awaits_validation = false;
+    return stops;
+  }
   bool is_best = false;
   try {
     is_best = state_.awaits_validation && !stops && validate();
@@ -99,8 +115,7 @@ bool Stage::close_update(bool stops) {
     stops = true;
   }
   const bool ends = stops || is_finished(options_, state_);
-  const bool is_overdue = state_.seconds - saved_at_seconds_ >= options_.save_seconds;
-  if (ends || is_best || is_overdue || is_due(options_.save_every)) save();
+  if (ends || is_best || wants_save) save(/*waits=*/ends);
   return ends;
 }
 
@@ -109,7 +124,9 @@ Stage::Agreement Stage::agree(const Update& update) {
   for (const Batch& batch : update.micro_batches) tokens += static_cast<double>(batch.size());
   const double seconds = job_.communicator.is_first() ? earlier_seconds_ + clock_.seconds() : 0;
   std::array<double, 3> sums{seconds, stop_requested() ? 1.0 : 0.0, tokens};
+  const Stopwatch waiting;
   job_.communicator.sum(sums);
+  seconds_agreeing_ += waiting.seconds();
   state_.seconds = sums[0];
   return {.stop = sums[1] > 0, .tokens = sums[2]};
 }
@@ -117,7 +134,7 @@ Stage::Agreement Stage::agree(const Update& update) {
 void Stage::log(Objective objective, double learning_rate, const Loader& loader) {
   collect_tallies();
   pace_.waiting_for_data = loader.seconds_waited();
-  pace_.waiting_for_ranks = learner_.seconds_waited();
+  pace_.waiting_for_ranks = learner_.seconds_waited() + seconds_agreeing_;
   const Pace recent{pace_.tokens - logged_.tokens, pace_.seconds - logged_.seconds,
                     pace_.waiting_for_data - logged_.waiting_for_data,
                     pace_.waiting_for_ranks - logged_.waiting_for_ranks};
@@ -129,13 +146,14 @@ void Stage::log(Objective objective, double learning_rate, const Loader& loader)
 }
 
 bool Stage::validate() {
-  collect_tallies();
+  enter_phase("validating " + state_.name, state_.step);
   std::vector<ValidationScore> scores;
   learner_.optimiser().with_result(
       [&] { scores = validator_.evaluate(state_.micro_batch_tokens); });
   state_.awaits_validation = false;
   if (scores.empty()) return false;
   state_.perplexity = mean_perplexity(scores);
+  if (!std::isfinite(state_.perplexity)) fail_as_diverged("the validation loss is not finite");
   state_.score = mean_score(scores, options_.valid_metric);
   if (metrics_) metrics_->report_validation(state_, scores);
   if (!is_due(options_.valid_every)) return false;
@@ -148,36 +166,40 @@ bool Stage::validate() {
   return true;
 }
 
-void Stage::save() {
-  collect_tallies();
+void Stage::save(bool waits) {
+  enter_phase("saving " + state_.name, state_.step);
+  check_weights_agree(job_.communicator, network_.parameters.values());
   std::vector<double> cursors(sampler_.all_cursors());
   std::ranges::copy(cursors_, cursors.data() + sampler_.cursor_offset());
   job_.communicator.sum(cursors);
   state_.cursors.assign(cursors.begin(), cursors.end());
-  if (metrics_) {
-    state_.metrics_bytes = metrics_->sync();
-    checkpoints_.save(state_, job_.recipe, [&](const fs::path& folder) {
-      write_model(folder, network_.model.options(), learner_.optimiser().result(),
-                  job_.data.vocabulary);
-      write_safetensors(folder / kOptimiserFile, learner_.optimiser().state());
-    });
-  }
-  job_.communicator.broadcast("");  // No rank may read the checkpoint before it is written.
   saved_at_seconds_ = state_.seconds;
+  if (metrics_ && saver_) {
+    state_.metrics_bytes = metrics_->bytes();
+    saver_->start(state_);
+    if (waits) saver_->finish();
+  }
+  if (waits) job_.communicator.broadcast("");  // No rank may read it before it is written.
 }
 
 // This comes before every save, so a run that has diverged leaves its checkpoints as they were.
 void Stage::collect_tallies() {
+  constexpr int64_t kMostSkipsInARow = 10;
   const Stopwatch catching_up;  // A GPU may still be some updates behind.
-  learner_.collect(state_.tallies);
+  const Learner::Skips skips = learner_.collect(state_.tallies);
   pace_.seconds += catching_up.seconds();
-  double total = state_.perplexity;
-  for (const Tally& tally : state_.tallies) total += tally.loss + tally.gradient_norm;
-  if (std::isfinite(total)) return;
+  state_.is_skipping = skips.latest > 0;
+  if (skips.longest >= kMostSkipsInARow) {
+    fail_as_diverged(
+        fmt::format("{} updates in a row had gradients that were not finite", skips.longest));
+  }
+}
+
+void Stage::fail_as_diverged(std::string_view sign) const {
   throw Error(
-      "{}: training has diverged by step {}: the loss or its gradient is not finite. Start "
-      "again with a lower learning_rate or a longer warmup",
-      state_.name, state_.step);
+      "{}: training has diverged by step {}: {}. Start again with a lower learning_rate or a "
+      "longer warmup",
+      state_.name, state_.step, sign);
 }
 
 }  // namespace tarjuma

@@ -4,6 +4,7 @@
 
 #include "trainer/loop/learner.h"
 #include "trainer/loop/metrics.h"
+#include "trainer/loop/saver.h"
 #include "trainer/loop/training.h"
 #include "trainer/loop/validation.h"
 
@@ -34,23 +35,26 @@ class Stage {
   bool close_update(bool stops);
   // True if the weights are the best so far.
   bool validate();
-  void save();
+  void save(bool waits);
   bool is_due(int64_t every) const { return state_.step % every == 0; }
   void collect_tallies();
+  [[noreturn]] void fail_as_diverged(std::string_view sign) const;
 
   const Job& job_;
   const StageOptions& options_;
   const Network& network_;
   StageState state_;
-  Checkpoints checkpoints_;
+
   Sampler sampler_;
   std::vector<int64_t> cursors_;  // The sampler's, as they were after the latest update.
   Learner learner_;
   Validator validator_;
-  std::optional<Metrics> metrics_;  // On rank 0.
+  std::optional<Metrics> metrics_;  // On rank 0,
+  std::optional<Saver> saver_;      // like this.
 
   double earlier_seconds_;
   double saved_at_seconds_;
+  double seconds_agreeing_ = 0;
   Stopwatch clock_;
   Pace pace_;    // Since this start,
   Pace logged_;  // and as it was at the last line.

@@ -15,6 +15,7 @@ struct Tally {
   double predictions = 0;
   double gradient_norm = 0;
   double updates = 0;
+  double skipped = 0;  // Further updates, whose gradients were not finite.
 };
 
 // Where a stage stands. With the weights and the optimiser's moments, it is all that resuming
@@ -27,6 +28,8 @@ struct StageState {
   int64_t micro_batch_tokens = 0;
   std::vector<int64_t> cursors;  // The sampler's, for all lanes.
 
+  // The latest updates were skipped, so the weights are in doubt and are not saved.
+  bool is_skipping = false;
   bool awaits_validation = false;  // A stop came first.
   double perplexity = 0;           // Of these weights, or 0 if they were not validated.
   double score = 0;                // Their chrF or BLEU, or 0 if perplexity alone decides.

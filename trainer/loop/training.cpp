@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "support/activity.h"
 #include "support/stop.h"
 #include "trainer/devices/host_memory.h"
 #include "trainer/loop/memory.h"
@@ -16,23 +18,25 @@
 namespace tarjuma {
 namespace {
 
-// For the last stage's model, which is the largest. `saved` is the checkpoint's, or zero. On the
-// CPU, keeping it keeps the order of sums, and every bit.
-int64_t fit_micro_batch(const Job& job, const Plan& plan, int64_t saved) {
+int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
+  const StageOptions& options = job.options.stages[stage];
   Parameters unallocated(at::kCPU);
-  const Transformer model(plan.models.back(), unallocated);
-  const auto averages = [](const StageOptions& stage) { return stage.optimiser.average > 0; };
-  const ModelSize size{unallocated.length(), model.activations_per_token(),
-                       model.options().vocabulary_size,
-                       std::ranges::any_of(job.options.stages, averages)};
-  const int64_t chosen =
-      std::min(choose_micro_batch(size, job.device.traits, plan.longest_sequence),
-               micro_batch_cap(job.folder));
-  return saved > 0 && job.device.traits.place.is_cpu() ? std::min(saved, chosen) : chosen;
+  const Transformer model(plan.models[stage], unallocated);
+  const bool translates =
+      std::ranges::any_of(std::views::keys(options.sampling.objectives), has_source);
+  const ModelSize size{.parameters = unallocated.length(),
+                       .activations_per_token = model.activations_per_token(),
+                       .vocabulary = model.options().vocabulary_size,
+                       .stacks = translates ? 2 : 1,
+                       .extra_bytes = (options.optimiser.average > 0 ? 4 : 0) +
+                                      (job.gradients_sent_as == at::kFloat ? 0 : 2)};
+  return std::min(choose_micro_batch(size, job.device.traits, plan.longest_sequence),
+                  micro_batch_cap(job.folder));
 }
 
 StageState train_stage(const Job& job, const ModelOptions& model, const fs::path& weights,
                        const StageState& state) {
+  enter_phase("starting " + state.name);
   const Network network(model, job.device.traits.place, job.device.traits.precision, Use::training);
   spdlog::info("{}: {:.1f}M parameters, {} pieces, micro-batches of up to {} tokens", state.name,
                static_cast<double>(network.parameters.length()) / 1e6, model.vocabulary_size,
@@ -53,29 +57,34 @@ void train(const Job& job, const std::optional<Checkpoint>& resume_from) {
   const BackendScope backend(*job.device.traits.backend);
   const Plan plan(job);
   StageState state = resume_from ? resume_from->state : StageState{};
-  state.micro_batch_tokens = fit_micro_batch(job, plan, state.micro_batch_tokens);
+  std::vector<int64_t> micro_batches;
+  for (size_t stage = 0; stage < plan.models.size(); ++stage)
+    micro_batches.push_back(fit_micro_batch(job, plan, stage));
   if (job.device.traits.backend != &Backend::cpu()) check_device(job.device, plan.models.back());
 
   fs::path weights = resume_from ? resume_from->folder : job.options.start_from;
   while (state.stage < std::ssize(job.options.stages)) {
     const StageOptions& options = job.options.stages[state.stage];
     state.name = options.name;
+    // On the CPU, keeping the checkpoint's size keeps the order of sums, and every bit.
+    const bool keeps_size = state.step > 0 && job.device.traits.place.is_cpu();
+    state.micro_batch_tokens =
+        std::min(micro_batches[state.stage], keeps_size ? state.micro_batch_tokens : INT64_MAX);
     if (!is_finished(options, state))
       state = train_stage(job, plan.models[state.stage], weights, state);
     if (!is_finished(options, state)) throw Stopped();
     report_end(options, state);
     weights = Checkpoints(job.folder).folder_of(state, state.result_step());
-    state = {.stage = state.stage + 1,
-             .micro_batch_tokens = state.micro_batch_tokens,
-             .metrics_bytes = state.metrics_bytes};
+    state = {.stage = state.stage + 1, .metrics_bytes = state.metrics_bytes};
   }
 
   spdlog::info("peak memory: {}", format_bytes(static_cast<double>(job.device.peak_memory())));
+  enter_phase("testing the model");
   if (job.communicator.is_first()) {
     const bool is_new = copy_model(weights, job.folder / "model");
     spdlog::info("the model is {}in {}", is_new ? "" : "already ", (job.folder / "model").string());
   }
-  test_model(job, weights, state.micro_batch_tokens);
+  test_model(job, weights, micro_batches.back());
 }
 
 }  // namespace tarjuma

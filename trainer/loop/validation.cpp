@@ -8,6 +8,7 @@
 
 #include "datasets/sampling/stage_sources.h"
 #include "datasets/shards/held_out_text.h"
+#include "support/activity.h"
 #include "support/stop.h"
 #include "trainer/loop/shared_translation.h"
 #include "trainer/objectives/losses.h"
@@ -111,6 +112,7 @@ ValidationScore Validator::predict(const Group& group, int64_t micro_batch_token
   Sums sums{};
   Batch batch;
   const auto score_batch = [&] {
+    beat();
     stop_if_requested();
     const Tensor score =
         evaluate_batch(model_, group.objective, {batch, job_.device.traits.place}).cpu();

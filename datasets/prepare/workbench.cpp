@@ -1,0 +1,78 @@
+#include "datasets/prepare/workbench.h"
+
+#include <fcntl.h>
+
+#include "support/checksum.h"
+#include "support/files.h"
+#include "support/record.h"
+
+namespace tarjuma {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stretch, corpus, part, first_line, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Groundwork, fingerprint, latin_script_languages, stretches)
+
+namespace {
+
+constexpr RecordFormat kGroundworkFormat{"tarjuma groundwork", 1};
+constexpr std::string_view kGroundworkFile = "groundwork.json";
+
+}  // namespace
+
+Workbench::Workbench(const fs::path& data_folder)
+    : folder_(data_folder.parent_path() /
+              fmt::format(".{}.work", data_folder.filename().string())) {}
+
+void Workbench::start(const Groundwork& groundwork, const std::string& vocabulary) const {
+  write_folder(folder_, [&](const fs::path& draft) {
+    write_file(draft / kVocabularyFile, vocabulary);
+    write_record(draft / kGroundworkFile, kGroundworkFormat, groundwork);
+  });
+}
+
+std::optional<Groundwork> Workbench::groundwork() const {
+  try {
+    return read_record(folder_ / kGroundworkFile, kGroundworkFormat).get<Groundwork>();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// The file has a line with a checksum, a line of JSON, and the arrays. It is not synced, since the
+// checksum shows whether it is whole.
+void Workbench::put(size_t number, const EncodedStretch& stretch) const {
+  Json heading{{"verdicts", stretch.verdicts}};
+  std::string arrays;
+  for (const Sentences& side : stretch.sides) {
+    heading["sides"].push_back({side.tokens.size(), side.offsets.size()});
+    arrays.append(bytes_of<Token>(side.tokens)).append(bytes_of<int32_t>(side.offsets));
+  }
+  const std::string content = heading.dump() + '\n' + arrays;
+  const Descriptor file(folder_ / std::to_string(number), O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(checksum(content) + '\n');
+  file.write(content);
+}
+
+std::optional<EncodedStretch> Workbench::get(size_t number) const {
+  const fs::path path = folder_ / std::to_string(number);
+  if (!fs::exists(path)) return std::nullopt;
+  std::string stated;
+  std::ifstream file = open_file(path);
+  if (!std::getline(file, stated) || file.eof()) return std::nullopt;
+  std::string content(fs::file_size(path) - stated.size() - 1, ' ');
+  if (!file.read(content.data(), std::ssize(content)) || checksum(content) != stated)
+    return std::nullopt;
+
+  size_t place = content.find('\n') + 1;
+  const Json heading = Json::parse(content.substr(0, place));
+  const auto next_array = [&](size_t length) {
+    std::vector<int32_t> values(length);
+    place += content.copy(reinterpret_cast<char*>(values.data()), length * sizeof(int32_t), place);
+    return values;
+  };
+  EncodedStretch stretch{.verdicts = heading.at("verdicts")};
+  for (const Json& lengths : heading.at("sides"))
+    stretch.sides.push_back({next_array(lengths[0]), next_array(lengths[1])});
+  return stretch;
+}
+
+}  // namespace tarjuma
