@@ -37,6 +37,21 @@ void complete(const auto& start) {
   }
 }
 
+// Open MPI aborts a rank whose TCP peer has gone, whatever the error handler. A delay lets the
+// watchdog name the peer.
+void delay_aborts(int seconds) {
+  int ignored = 0;
+  int index = 0;
+  MPI_T_cvar_handle handle{};
+  if (MPI_T_init_thread(MPI_THREAD_SERIALIZED, &ignored) != MPI_SUCCESS) return;
+  if (MPI_T_cvar_get_index("opal_abort_delay", &index) == MPI_SUCCESS &&
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &ignored) == MPI_SUCCESS) {
+    MPI_T_cvar_write(handle, &seconds);
+    MPI_T_cvar_handle_free(&handle);
+  }
+  MPI_T_finalize();
+}
+
 void add_bfloat16(void* from, void* to, int* count, MPI_Datatype* /*type*/) {
   const auto* terms = static_cast<const c10::BFloat16*>(from);
   auto* sums = static_cast<c10::BFloat16*>(to);
@@ -56,6 +71,7 @@ class MpiCommunicator final : public Communicator {
     check(MPI_Comm_rank(node_, &local_rank_));
     check(MPI_Comm_size(node_, &local_size_));
     check(MPI_Op_create(add_bfloat16, /*commute=*/1, &add_bfloat16_));
+    delay_aborts(2);
   }
 
   ~MpiCommunicator() override {
@@ -141,6 +157,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   void abort(int exit_code) override {
+    delay_aborts(0);
     MPI_Abort(MPI_COMM_WORLD, exit_code);
     std::_Exit(exit_code);
   }

@@ -39,7 +39,8 @@ Launch::Launch(const RunOptions& run_options, Communicator& job_ranks)
   refuse_difference("--gradients", options.gradients);
 }
 
-ExitCode Launch::in_run_folder(const std::function<void()>& work) const {
+ExitCode Launch::in_run_folder(const std::string& if_done,
+                               const std::function<void()>& work) const {
   std::optional<RunFolder> folder;
   if (ranks.is_first()) folder.emplace(options.out);
   const JobBoard board(options.out);
@@ -47,7 +48,7 @@ ExitCode Launch::in_run_folder(const std::function<void()>& work) const {
   const std::jthread listener = listen_for_stops(board);
   try {
     work();
-    if (ranks.is_first()) board.post(Ending{kDone, "finished"});
+    if (ranks.is_first()) board.post(Ending{kDone, if_done});
     return kDone;
   } catch (const Stopped&) {
     end_progress();

@@ -19,7 +19,7 @@ struct Launch {
 
   // Runs `work` with the folder locked, under the watchdog, and listening for stops. Leaves word
   // of how it ended.
-  ExitCode in_run_folder(const std::function<void()>& work) const;
+  ExitCode in_run_folder(const std::string& if_done, const std::function<void()>& work) const;
   // Returns the data folder: the recipe's own, or data/ in the run's, which is prepared if need be.
   std::filesystem::path provide_data() const;
   // Throws InputError unless all ranks give the same.

@@ -71,6 +71,11 @@ int run_under_mpirun(int ranks, std::span<char*> arguments) {
   mpirun_process = start_child(words, Descriptor("/dev/null", O_RDONLY).number(), STDOUT_FILENO);
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1})
     on_signal(signal, [](int /*signal*/) { kill(mpirun_process, SIGUSR1); });
+  on_signal(SIGCONT, [](int /*signal*/) { kill(mpirun_process, SIGCONT); });
+  on_signal(SIGTSTP, [](int /*signal*/) {
+    kill(mpirun_process, SIGTSTP);
+    raise(SIGSTOP);
+  });
   const int code = wait_for_child(mpirun_process);
   return code == 128 + SIGUSR1 ? kResumable : code;  // It came before the ranks could listen.
 }

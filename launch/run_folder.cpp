@@ -50,15 +50,16 @@ bool has_pulse(const fs::path& folder) {
 
 }  // namespace
 
-void make_run_folder(const fs::path& path) {
+fs::path make_run_folder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) throw InputError("{}: cannot make this folder: {}", path.string(), error.message());
   refuse_foreign_files(path);
+  return path;
 }
 
 RunFolder::RunFolder(const fs::path& path)
-    : lock_((make_run_folder(path), path / kLockFile), O_RDWR | O_CREAT) {
+    : lock_(make_run_folder(path) / kLockFile, O_RDWR | O_CREAT) {
   constexpr double kSecondsToTry = 2;  // A job that was just killed may still be letting go.
   const Stopwatch tried;
   while (!lock_.try_lock() && tried.seconds() < kSecondsToTry) sleep_seconds(0.05);

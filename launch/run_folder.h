@@ -18,8 +18,8 @@ class RunFolder {
   Descriptor lock_;
 };
 
-// Makes the folder, and throws as above for files that are not a run's.
-void make_run_folder(const fs::path& path);
+// Makes the folder and returns it. Throws as above for files that are not a run's.
+fs::path make_run_folder(const fs::path& path);
 // Where locks do not cross hosts, this may take a few seconds.
 bool has_running_job(const fs::path& run_folder);
 void write_recipe(const fs::path& run_folder, const Recipe& recipe);

@@ -22,7 +22,8 @@ using Arrays = std::array<HighFive::DataSet, 2>;
 std::unique_lock<std::mutex> lock_library() {
   static std::mutex mutex;
   std::unique_lock lock(mutex);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // Failures come as exceptions too.
+  HighFive::register_logging_callback([](auto&&... /*message*/) {});
   return lock;
 }
 

@@ -10,8 +10,9 @@ ExitCode prepare_command(const RunOptions& options) {
   stop_on_signals();
   return run_on_ranks([&](Communicator& ranks) {
     const Launch launch(options, ranks);
-    return launch.in_run_folder(
-        [&] { spdlog::info("the data is in {}", launch.provide_data().string()); });
+    return launch.in_run_folder("the data is prepared", [&] {
+      spdlog::info("the data is in {}", launch.provide_data().string());
+    });
   });
 }
 

@@ -63,7 +63,7 @@ ExitCode run_command(const RunOptions& options) {
     DeviceOptions wanted = options.device;
     wanted.threads = launch.cores.bind_to_share();
     const std::unique_ptr<Device> device = open_device(wanted, ranks);
-    return launch.in_run_folder([&] { run(launch, *device); });
+    return launch.in_run_folder("finished", [&] { run(launch, *device); });
   });
 }
 

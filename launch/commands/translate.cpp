@@ -11,7 +11,7 @@
 #include "support/files.h"
 #include "trainer/decode/loaded_models.h"
 #include "trainer/devices/host_memory.h"
-#include "trainer/loop/memory.h"
+
 #include "trainer/loop/self_check.h"
 
 namespace tarjuma {
@@ -107,9 +107,8 @@ ExitCode translate_command(const TranslateOptions& options) {
   const LoadedModels models(folders, {options.from, options.to}, device->traits);
   if (!device->traits.place.is_cpu()) check_device(*device, models.options());
   const Ensemble ensemble = models.ensemble();
-  const int64_t batch_tokens = options.batch_tokens > 0
-                                   ? options.batch_tokens
-                                   : decoding_tokens(device->traits.fast_micro_batch);
+  const int64_t batch_tokens =
+      options.batch_tokens > 0 ? options.batch_tokens : 4 * device->traits.fast_micro_batch;
   const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
                           batch_tokens);
   SearchOptions search = options.search;

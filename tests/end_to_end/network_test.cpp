@@ -25,10 +25,10 @@ class TwoHosts : public ProgramTest {
       first_->shell(fmt::format(kUp, link, net, 1));
       second_->shell(fmt::format(kUp, link, net, 2));
     }
-    write("ssh",
+    write("agent",
           fmt::format("#!/bin/sh\nshift\nexec nsenter --target {} --net --uts sh -c \"$*\"\n",
                       second_->process()));
-    fs::permissions(path("ssh"), fs::perms::owner_all);
+    fs::permissions(path("agent"), fs::perms::owner_all);
   }
 
   Words command(const std::string& out) const {
@@ -41,7 +41,7 @@ class TwoHosts : public ProgramTest {
                  "none",
                  "--prtemca",
                  "plm_ssh_agent",
-                 path("ssh"),
+                 path("agent"),
                  "--prtemca",
                  "oob_tcp_if_include",
                  "control",

@@ -70,18 +70,18 @@ TEST_F(Resume, RefusesAChangedRecipeOrTextAndLosesNothing) {
   EXPECT_THAT(run("out").output, HasSubstr("resuming after step 5"));
 }
 
-// These files are as the first release wrote them, and must never be regenerated.
-TEST_F(Resume, FromFormatVersionOne) {
-  fs::copy(source_path("tests/formats/version-1"), path("out"), fs::copy_options::recursive);
-  const Words command{"run",      source_path("tests/formats/version-1.toml"),
-                      "--out",    path("out"),
-                      "--set",    "stage.1.steps=6",
-                      "--device", "cpu"};
-  const Exit exit = tarjuma(command);
-  ASSERT_EQ(exit.code, 0) << exit.output;
-  EXPECT_THAT(exit.output, HasSubstr("resuming after step 3"));
-  EXPECT_THAT(losses("out"), testing::Pointwise(testing::DoubleNear(1e-4),
-                                                std::vector{6.411837, 5.916155, 6.065535}));
+// These files are as each release wrote them, and must never be regenerated.
+TEST_F(Resume, FromEveryFormatVersion) {
+  const std::map<std::string, std::vector<double>> next_losses{
+      {"version-1", {6.411837, 5.916155, 6.065535}}, {"version-2", {6.395778, 6.327470, 6.094288}}};
+  for (const auto& [version, expected] : next_losses) {
+    const fs::path folder = source_path("tests/formats") / version;
+    fs::copy(folder, path(version), fs::copy_options::recursive);
+    EXPECT_THAT(must_run(program() + Words{"run", folder.string() + ".toml", "--out", path(version),
+                                           "--set", "stage.1.steps=6", "--device", "cpu"}),
+                HasSubstr("resuming after step 3"));
+    EXPECT_THAT(losses(version), testing::Pointwise(testing::DoubleNear(1e-4), expected));
+  }
 }
 
 }  // namespace

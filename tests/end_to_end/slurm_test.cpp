@@ -16,6 +16,10 @@ class Slurm : public ProgramTest {
     }
     ProgramTest::SetUp();
     host_ = std::make_unique<Host>("head");
+    // With only 127.0.0.1, getaddrinfo finds no name and mpirun no way to its daemons.
+    host_->shell(
+        "ip link add near type veth peer name far; ip address add 10.77.0.1/24 dev near; ip link "
+        "set near up; ip link set far up");
     const std::string home = path("slurm");
     write("slurm/hosts", "127.0.0.1 localhost head n1 n2\n");
     write("slurm/key", std::string(64, 'k'));
@@ -69,7 +73,7 @@ PartitionName=all Nodes=n1,n2 Default=YES
                  "SLURM_CONF=" + path("slurm/slurm.conf").string(),
                  "OMPI_MCA_btl=self,tcp",
                  "OMPI_MCA_btl_tcp_if_include=lo",
-                 "PRTE_MCA_oob_tcp_if_include=lo",
+
                  "OMPI_ALLOW_RUN_AS_ROOT=1",
                  "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"} +
            command;

@@ -135,7 +135,8 @@ TEST_F(Stopping, AFullDiskGivesOneErrorAndKeepsTheCheckpoints) {
     const Exit exit = Process(command).wait();
     EXPECT_EQ(exit.code, 1);
     EXPECT_EQ(occurrences(exit.output, "error: "), 1) << exit.output;
-    EXPECT_THAT(exit.output, HasSubstr("No space left on device"));
+    EXPECT_THAT(exit.output,
+                testing::AnyOf(HasSubstr("No space left on device"), HasSubstr("disk full")));
   }
   must_run(host.enter() + Words{"mount", "-o", "remount,size=100m", path("disk")});
   EXPECT_THAT(must_run(command), HasSubstr("resuming after step"));

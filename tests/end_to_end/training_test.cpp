@@ -95,7 +95,7 @@ class Memory : public ProgramTest {
 };
 
 TEST_F(Memory, ALimitShrinksTheMicroBatchAndNotTheUpdate) {
-  const Words options = wide_ + Words{"stage.b.steps=2"};
+  const Words options = wide_ + Words{"stage.b.steps=2", "stage.b.objectives=tlm"};
   run("free", options);
   const int64_t limit = kHasCuda ? 770'000'000 : 420'000'000;
   const Exit limited = run("limited", options + Words{"--memory-limit", std::to_string(limit)});

@@ -104,8 +104,10 @@ Exit Process::wait() {
   int status = 0;
   rusage usage{};
   wait4(std::exchange(id_, 0), &status, 0, &usage);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          read_file(scratch_.path() / "output"), usage.ru_maxrss * 1024, usage.ru_minflt};
+  std::string output = read_file(scratch_.path() / "output");
+  std::erase(output, '\0');  // Open MPI ends some messages with one.
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output,
+          usage.ru_maxrss * 1024, usage.ru_minflt};
 }
 
 void ProgramTest::SetUp() {
@@ -133,7 +135,7 @@ save_every = 5
 
 [[stage]]
 name = "b"
-objectives = { mlm = 1, tlm = 1, clm = 1, mt = 2, denoise = 1 }
+objectives = { mlm = 1, tlm = 2, clm = 1, mt = 2, denoise = 1 }
 steps = 30
 batch_tokens = 250
 stream_length = 32

@@ -156,8 +156,8 @@ TEST_F(Recipes, OnlyHarmlessChangesAreAllowedOnResuming) {
       changes({"log_every=3", "stage.one.time=5m", "stage.two.clip=1", "stage.one.clip=5"}, 0),
       ElementsAre());
   EXPECT_THAT(changes({"stage.one.save_every=3", "stage.two.steps=9"}, 1), ElementsAre());
-  EXPECT_THAT(changes({"seed=2", "model.layers=3", "stage.one.steps=11"}, 1),
-              ElementsAre("seed was 1 and is 2", "model.layers was 6 and is 3",
+  EXPECT_THAT(changes({"seed=2", "model.heads=4", "stage.one.steps=11"}, 1),
+              ElementsAre("seed was 1 and is 2", "model.heads was 8 and is 4",
                           "stage.one.steps was 10 and is 11"));
 }
 

@@ -2,8 +2,10 @@
 
 #include <ATen/TensorOperators.h>
 
+#include <climits>
 #include <cmath>
 
+#include "support/activity.h"
 #include "tests/helpers/reference.h"
 #include "trainer/kernels/cpu/cpu_backend.h"
 #include "trainer/loop/memory.h"
@@ -100,15 +102,15 @@ TEST_F(OutOfMemoryAcrossRanks, OnceGradientsHaveLeftTheJobStopsAsResumable) {
   EXPECT_EQ(micro_batch_cap(path("")), 128);
 }
 
-// Spoils the gradients of some micro-batches.
+// Spoils the gradients of some updates.
 struct Spoils : cpu::CpuBackend {
   void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override {
-    CpuBackend::embed_backward(lookups, ++calls >= first && calls <= last ? d_out * NAN : d_out);
+    const int64_t step = current_activity().step;
+    CpuBackend::embed_backward(lookups, step >= first && step <= last ? d_out * NAN : d_out);
   }
 
-  int first = 0;
+  int first = INT_MAX;
   int last = 0;
-  mutable int calls = 0;
 };
 
 class BadGradientsAcrossRanks : public OutOfMemoryAcrossRanks {

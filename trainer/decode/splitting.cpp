@@ -29,10 +29,10 @@ int64_t place_to_cut(std::span<const Token> pieces, int64_t most, const Vocabula
 
 std::vector<std::vector<Token>> split_line(std::string_view line, const Vocabulary& vocabulary,
                                            Lengths learnt) {
-  if (is_blank(line)) return {};
+  std::vector<Token> whole = vocabulary.encode(line);
+  if (whole.empty() || is_blank(line)) return {};
   const int64_t usual = usual_length(learnt);
-  if (std::vector whole = vocabulary.encode(line); std::ssize(whole) <= usual)
-    return {std::move(whole)};
+  if (std::ssize(whole) <= usual) return {std::move(whole)};
 
   std::vector<std::vector<Token>> parts;
   for (const std::string_view sentence : split_sentences(line)) {

@@ -20,8 +20,8 @@ struct ModelSize {
 // less than training. Throws InputError, with what is needed, if the longest sequence does not fit.
 int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t longest_sequence);
 
-// A search's cache holds far less for a token than training does.
-constexpr int64_t decoding_tokens(int64_t micro_batch_tokens) { return 4 * micro_batch_tokens; }
+// A search's cache holds at most half of what training does for a token.
+constexpr int64_t decoding_tokens(int64_t micro_batch_tokens) { return 2 * micro_batch_tokens; }
 
 bool is_out_of_memory(const std::exception& error);
 

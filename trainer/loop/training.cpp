@@ -53,6 +53,7 @@ StageState train_stage(const Job& job, const ModelOptions& model, const fs::path
 }  // namespace
 
 void train(const Job& job, const std::optional<Checkpoint>& resume_from) {
+  enter_phase("planning the stages");
   keep_freed_memory();
   const BackendScope backend(*job.device.traits.backend);
   const Plan plan(job);
