@@ -9,9 +9,10 @@ from pathlib import Path
 from measure import run
 from sacrebleu.metrics import BLEU, CHRF, TER
 
-WORDS = """the The a dog dogs ran 3 3.5 1,000 10-12 U.S. don't (see) "so" well-known x-1 &amp; &quot;
+AWKWARD = """the The a dog dogs ran 3 3.5 1,000 10-12 U.S. don't (see) "so" well-known x-1 &amp; &quot;
 <skipped> a&b 5% $9 ... ! , . - — … « » ¿qué? İstanbul ΟΔΟΣ Straße घर घर। गया। क़िला ॥ १२,३ سنڌي، ؟ 中文。
-😀 € a\u200db""".split()
+😀 € a\u200db"""
+WORDS = AWKWARD.split()
 SPACES = [" "] * 20 + ["  ", "\t", "\u00a0", "\u2009", "\u2028", "\x1f", ""]
 
 

@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))[:2]
-    apart, together, saving = [], [], []
+    apart: list[dict[str, float]] = []
+    together, saving = [], []
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         recipe = WORK.write_recipe(Path(scratch))
         run([options.program, "prepare", recipe, "--out", Path(scratch) / "prepared"])

@@ -9,7 +9,7 @@
 tarjuma=${TARJUMA:-tarjuma} recipe=$1 out=$2
 shift 2
 
-"${TARJUMA_MPIRUN:-mpirun}" -np "$SLURM_NTASKS" --map-by node --bind-to none \
+"${TARJUMA_MPIRUN:-mpirun}" -np "${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}" --map-by node --bind-to none \
   "$tarjuma" run "$recipe" --out "$out" "$@" &
 job=$!
 # On SIGTERM mpirun kills its ranks before they can save, but it passes SIGUSR1 on.

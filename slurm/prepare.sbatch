@@ -10,9 +10,9 @@
 tarjuma=${TARJUMA:-tarjuma} recipe=$1 out=$2
 shift 2
 trap : TERM USR1 # The shell must outlive the ranks, which save on these.
-export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
+[[ -v SLURM_CPUS_PER_TASK ]] && export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 mpi=pmix
-((SLURM_NTASKS > 1)) || mpi=none
+((${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES} > 1)) || mpi=none
 
 srun --mpi=$mpi --kill-on-bad-exit "$tarjuma" prepare "$recipe" --out "$out" "$@"
 exec "$tarjuma" requeue "$out" --status $?

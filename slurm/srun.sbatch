@@ -10,7 +10,7 @@
 tarjuma=${TARJUMA:-tarjuma} recipe=$1 out=$2
 shift 2
 trap : TERM USR1 # The shell must outlive the ranks, which save on these.
-export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
+[[ -v SLURM_CPUS_PER_TASK ]] && export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
 srun --mpi=pmix --kill-on-bad-exit "$tarjuma" run "$recipe" --out "$out" "$@"
 exec "$tarjuma" requeue "$out" --status $?

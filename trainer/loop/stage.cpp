@@ -46,7 +46,6 @@ Stage::Stage(const Job& job, const Network& network, StageState state)
       options_(job.options.stages[state.stage]),
       network_(network),
       state_(std::move(state)),
-
       sampler_(job.data, options_.sampling, Key(job.options.seed).with("stage").with(state_.stage),
                {job.communicator.rank(), job.communicator.size()}),
       learner_(job, network, options_),
@@ -105,6 +104,7 @@ bool Stage::close_update(bool stops) {
   if (!stops && !wants_save && !state_.awaits_validation) return false;
   collect_tallies();
   if (state_.is_skipping) {
+    if (stops) spdlog::warn("the latest updates were skipped, so the last checkpoint stands");
     state_.awaits_validation = false;
     return stops;
   }
