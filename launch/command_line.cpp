@@ -1,5 +1,6 @@
 #include "launch/command_line.h"
 
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include <cmath>
@@ -172,7 +173,7 @@ void add_submit(Commands& commands) {
     command.add_option_function<std::string>(
         name,
         [&requests = options.requests, name](const std::string& value) {
-          requests.push_back(name + "=" + value);
+          requests.push_back(fmt::format("{}={}", name, value));
         },
         "As in sbatch");
   }

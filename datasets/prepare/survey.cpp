@@ -80,7 +80,8 @@ void survey_language(const PrepareOptions& options, const std::string& language,
       size_t bytes = 0;
       for (std::string line; reader.append_line(line); line.clear()) {
         stop_if_requested();
-        if (side == 0 && (bytes += line.size() + sizeof(size_t)) >= kStretchBytes) {
+        bytes += line.size() + sizeof(size_t);
+        if (side == 0 && bytes >= kStretchBytes) {
           lines[index][part].stretch_starts.push_back(reader.lines_read());
           bytes = 0;
         }

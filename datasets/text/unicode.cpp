@@ -66,7 +66,7 @@ std::vector<std::string_view> split_sentences(std::string_view text) {
   thread_local const std::unique_ptr<icu::BreakIterator> breaks(
       icu::BreakIterator::createSentenceInstance("en@ss=standard", status));
   const icu::LocalUTextPointer view(
-      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+      utext_openUTF8(nullptr, text.data(), static_cast<int64_t>(text.size()), &status));
   if (breaks) breaks->setText(view.getAlias(), status);
   if (U_FAILURE(status) != 0) throw Error("cannot split sentences: {}", u_errorName(status));
   std::vector<std::string_view> sentences;

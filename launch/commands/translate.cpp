@@ -23,6 +23,7 @@ using Lines = std::vector<std::string>;
 // arrived. The lines before a bad one are answered before it is reported.
 void stream(LineReader& input, size_t window_bytes,
             const std::function<std::string(const Lines&)>& answer) {
+  constexpr size_t kLineOverhead = 32;  // So that blank lines fill a window too.
   for (bool has_more = true; has_more;) {
     Lines window;
     std::exception_ptr error;
@@ -30,7 +31,7 @@ void stream(LineReader& input, size_t window_bytes,
       std::string line;
       for (size_t bytes = 0; bytes < window_bytes && (window.empty() || !input.would_wait()) &&
                              (has_more = read_line(input, line));
-           bytes += sizeof line + line.size()) {
+           bytes += kLineOverhead + line.size()) {
         window.push_back(line);
       }
     } catch (const InputError&) {

@@ -60,7 +60,8 @@ class Search : public DeviceTest {
   static std::vector<Pieces> all_outputs(size_t most_pieces) {
     std::vector<Pieces> all{{2}, {4}, {5}};
     for (size_t i = 0; all[i].size() < most_pieces; ++i) {
-      for (const Token piece : {2, 4, 5}) all.emplace_back(Pieces(all[i])).push_back(piece);
+      const Pieces start = all[i];
+      for (const Token piece : {2, 4, 5}) all.emplace_back(start).push_back(piece);
     }
     return all;
   }

@@ -35,9 +35,9 @@ Direction choose_direction(const fs::path& folder, const ModelOptions& model,
 
 }  // namespace
 
-LoadedModels::LoadedModels(std::span<const fs::path> folders, const Direction& wanted,
+LoadedModels::LoadedModels(std::span<const fs::path> folders, Direction wanted,
                            const DeviceTraits& device)
-    : vocabulary_(find_model(folders[0]) / kVocabularyFile), direction_(wanted) {
+    : vocabulary_(find_model(folders[0]) / kVocabularyFile), direction_(std::move(wanted)) {
   for (const fs::path& given : folders) {
     const fs::path folder = find_model(given);
     const ModelSettings settings = check_model(folder);

@@ -16,7 +16,7 @@ class LoadedModels {
  public:
   // Either language may be empty, if the models leave no choice. Throws InputError unless all have
   // learnt that direction and can work together.
-  LoadedModels(std::span<const std::filesystem::path> folders, const Direction& wanted,
+  LoadedModels(std::span<const std::filesystem::path> folders, Direction wanted,
                const DeviceTraits& device);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }

@@ -12,13 +12,13 @@ using kernels::Normed;
 
 // A layer's sites are these plus four times its number. Attention to the source has a range apart.
 enum Site : uint16_t {
-  kEmbedding,
-  kProbabilities,
-  kAttention,
-  kFeedForward,
-  kSitesPerLayer,
+  kEmbedding = 0,
+  kProbabilities = 1,
+  kAttention = 2,
+  kFeedForward = 3,
+  kSitesPerLayer = 4,
   kSourceProbabilities = 1 << 15,
-  kSourceAttention,
+  kSourceAttention = kSourceProbabilities + 1,
 };
 
 Affine declare_linear(Parameters& parameters, const std::string& name, int64_t in, int64_t out) {
