@@ -72,11 +72,16 @@ format: .env-lint/.complete
 	@.env-lint/bin/clang-format -i $(SOURCES)
 	.env-lint/bin/ruff format bench
 
-bench: all .env-peers/.complete
+# The LSTM is timed on real text, which is not part of this project.
+LSTM_RECIPES ?= $(if $(wildcard ../shared/corpora),$(wildcard bench/lstm-*.toml))
+
+bench: all .env-peers/.complete .env-opennmt/.complete
 	PATH="$(call tool,.env-peers):$$PATH" python bench/updates.py build/tarjuma
+	$(if $(LSTM_RECIPES),PYTHONPATH=.env-opennmt .env-peers/bin/python bench/lstm.py build/tarjuma $(LSTM_RECIPES))
 
 bench-ranks: all .env-peers/.complete
 	.env-peers/bin/python bench/scaling.py build/tarjuma
+	.env-peers/bin/python bench/resuming.py build/tarjuma
 
 check-kills: all .env-peers/.complete
 	.env-peers/bin/python bench/kills.py build/tarjuma
@@ -119,6 +124,11 @@ CREATE = environments/create $(@D) $(addprefix --file ,$^)
 # Apart from the libraries, since Open MPI's package allows no CUDA 13 beside it.
 .env-nvcc-%/.complete:
 	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$* gxx_linux-64=13
+
+.env-opennmt/.complete: environments/opennmt.txt .env-peers/.complete
+	rm -rf $(@D)
+	.env-peers/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+	touch $@
 
 .env-%/.complete: environments/%.txt
 	$(CREATE)

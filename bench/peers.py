@@ -16,6 +16,11 @@ Work = Callable[[], int]  # Returns the real tokens that it has done.
 Batch = tuple[int, list[Tensor]]
 
 
+def padded(lengths: list[int], pieces: int) -> Tensor:
+    rows = [torch.randint(14, pieces, (length,)) for length in lengths]
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PAD)
+
+
 def masked_batches(work: Workload) -> list[Batch]:
     tokens = torch.randint(14, work.pieces, (work.tokens // WINDOW, WINDOW))
     rows = torch.randperm(work.tokens)[: round(MASK_RATE * work.tokens)].sort().values
@@ -24,11 +29,6 @@ def masked_batches(work: Workload) -> list[Batch]:
 
 def sorted_batches(work: Workload) -> list[Batch]:
     """The whole corpus is sorted by length, so that there is as little padding as can be."""
-
-    def padded(lengths: list[int]) -> Tensor:
-        rows = [torch.randint(14, work.pieces, (length,)) for length in lengths]
-        return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PAD)
-
     batches: list[Batch] = []
     sources: list[int] = []
     targets: list[int] = []
@@ -36,9 +36,11 @@ def sorted_batches(work: Workload) -> list[Batch]:
         sources.append(source + 2)
         targets.append(target + 1)
         if (real := sum(sources) + sum(targets)) >= work.tokens:
-            tokens = padded(targets)
+            tokens = padded(targets, work.pieces)
             rows = (tokens != PAD).flatten().nonzero()[:, 0]
-            batches.append((real, [padded(sources), tokens, rows, tokens.flatten()[rows].roll(1)]))
+            batches.append(
+                (real, [padded(sources, work.pieces), tokens, rows, tokens.flatten()[rows].roll(1)])
+            )
             sources, targets = [], []
     random.Random(1).shuffle(batches)
     return batches

@@ -1,4 +1,13 @@
 add_library(tarjuma_datasets
+  factors/english_words.cpp
+  factors/factored_text.cpp
+  factors/factoring.cpp
+  factors/lexicon.cpp
+  factors/porter.cpp
+  factors/tag_counts.cpp
+  factors/tag_transitions.cpp
+  factors/tagger.cpp
+  factors/treebank.cpp
   prepare/corpus_writer.cpp
   prepare/encode.cpp
   prepare/fingerprint.cpp

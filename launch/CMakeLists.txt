@@ -1,6 +1,7 @@
 add_library(tarjuma_launch
   child.cpp
   commands/doctor.cpp
+  commands/factor.cpp
   commands/index.cpp
   commands/inspect.cpp
   commands/prepare.cpp
@@ -13,6 +14,7 @@ add_library(tarjuma_launch
   commands/translate.cpp
   cores.cpp
   failure.cpp
+  filter.cpp
   launch.cpp
   ranks.cpp
   recipe/changes.cpp

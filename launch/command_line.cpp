@@ -25,10 +25,18 @@ class Commands {
   std::pair<CLI::App&, Options&> add(const std::string& name, const std::string& summary,
                                      const std::string& example, Work work) {
     const auto options = std::make_shared<Options>();
-    CLI::App& command = *app_.add_subcommand(name, summary);
+    // "tagger train" goes into the group "tagger".
+    const size_t space = name.find(' ');
+    CLI::App& group =
+        space == std::string::npos ? app_ : *app_.get_subcommand(name.substr(0, space));
+    CLI::App& command = *group.add_subcommand(name.substr(space + 1), summary);
     command.footer("Example: tarjuma " + name + " " + example);
     command.callback([=, this] { code_ = work(*options); });
     return {command, *options};
+  }
+
+  void add_group(const std::string& name, const std::string& summary) {
+    app_.add_subcommand(name, summary)->require_subcommand(1);
   }
 
   std::span<char*> arguments() const { return arguments_; }
@@ -229,6 +237,8 @@ void add_translate(Commands& commands) {
       ->capture_default_str();
   command.add_option("--coverage-penalty", options.search.coverage_penalty, "GNMT's beta")
       ->check(CLI::Range(0.0, 10.0));
+  add_choice(command, "--spacing", options.search.spacing, kSpacingNames,
+             "Of factored output. The two methods are the factored paper's");
   auto* sample =
       command
           .add_option("--sample", options.search.temperature, "Draw each piece at this temperature")
@@ -277,6 +287,27 @@ void add_score(Commands& commands) {
       ->needs(bootstrap);
 }
 
+void add_factoring(Commands& commands) {
+  const std::string treebank = "CoNLL-U, or a word, a tab and a tag on each line";
+  commands.add_group("tagger", "Train or test a part-of-speech tagger");
+  const auto [train, training] =
+      commands.add<TaggerOptions>("tagger train", "Train a TnT tagger",
+                                  "en_ewt-ud-train.conllu --out ewt.tagger", train_tagger_command);
+  train.add_option("TREEBANK", training.input, treebank)->required();
+  train.add_option("--out", training.tagger)->required()->type_name("FILE");
+  const auto [eval, testing] =
+      commands.add<TaggerOptions>("tagger eval", "Print a tagger's accuracy",
+                                  "ewt.tagger en_ewt-ud-test.conllu", evaluate_tagger_command);
+  eval.add_option("FILE", testing.tagger, "The tagger")->required();
+  eval.add_option("TREEBANK", testing.input, treebank)->required();
+  eval.add_flag("--json", testing.json, "Print accuracy, known and unknown as JSON");
+  const auto [factor, factoring] =
+      commands.add<TaggerOptions>("factor", "Turn English into word|stem|TAG, to standard output",
+                                  "--tagger ewt.tagger train.en", factor_command);
+  factor.add_option("--tagger", factoring.tagger)->required()->type_name("FILE");
+  factor.add_option("FILE", factoring.input, "Default: standard input");
+}
+
 void add_path_command(Commands& commands, const std::string& name, const std::string& summary,
                       const std::string& example, const std::string& help,
                       ExitCode (*work)(const std::filesystem::path&)) {
@@ -292,6 +323,7 @@ int dispatch(std::span<char*> arguments) {
   add_prepare(commands);
   add_translate(commands);
   add_score(commands);
+  add_factoring(commands);
   add_submit(commands);
   add_path_command(commands, "status", "Show a run's stage, progress and latest scores", "runs/big",
                    "The run folder", status_command);

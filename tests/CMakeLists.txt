@@ -4,6 +4,7 @@ include(GoogleTest)
 add_executable(tarjuma_tests
   comm/communicator_test.cpp
   comm/watchdog_test.cpp
+  datasets/factors_test.cpp
   datasets/masking_test.cpp
   datasets/prepare_test.cpp
   datasets/sampler_test.cpp
@@ -12,6 +13,7 @@ add_executable(tarjuma_tests
   datasets/vocabulary_test.cpp
   end_to_end/commands_test.cpp
   end_to_end/devices_test.cpp
+  end_to_end/factored_test.cpp
   end_to_end/network_test.cpp
   end_to_end/ranks_test.cpp
   end_to_end/resume_test.cpp

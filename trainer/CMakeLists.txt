@@ -13,6 +13,7 @@ add_library(tarjuma_trainer
   kernels/cpu/decoding.cpp
   kernels/cpu/elementwise.cpp
   kernels/cpu/loss.cpp
+  kernels/cpu/lstm.cpp
   kernels/cpu/norm.cpp
   kernels/cpu/optimiser.cpp
   kernels/cpu/products.cpp
@@ -20,6 +21,8 @@ add_library(tarjuma_trainer
   kernels/cuda/attention.cpp
   kernels/cuda/gpu_backend.cpp
   kernels/operations.cpp
+  kernels/recurrent/lstm.cpp
+  kernels/recurrent/steps.cpp
   kernels/tape.cpp
   loop/agreement.cpp
   loop/batch_runner.cpp
@@ -39,6 +42,9 @@ add_library(tarjuma_trainer
   loop/validation.cpp
   model/cached_decoding.cpp
   model/device_batch.cpp
+  model/factor_tables.cpp
+  model/lstm.cpp
+  model/model.cpp
   model/model_folder.cpp
   model/network.cpp
   model/parameters.cpp

@@ -53,7 +53,7 @@ class StretchReader {
 };
 
 EncodedStretch encode(const TextBlock& block, const CorpusOptions& corpus, const LineFilter& filter,
-                      int64_t max_length, Token end_of_sentence, CachedEncoder& encoder) {
+                      const Factoring& factoring, int64_t max_length, Encoder& encoder) {
   const size_t sides = corpus.languages.size();
   const bool is_training = corpus.role == Role::train;
   EncodedStretch result{.sides = std::vector<Sentences>(sides)};
@@ -66,18 +66,23 @@ EncodedStretch encode(const TextBlock& block, const CorpusOptions& corpus, const
       if (is_training) verdict = filter.apply(corpus, side, line);
       if (is_dropped(verdict)) break;
       Sentences& sentences = result.sides[side];
-      encoder.append(line, sentences.tokens);
+      factoring.encode(line, corpus.languages[side], encoder, sentences);
       const int64_t length = std::ssize(sentences.tokens) - sentences.offsets.back();
-      if (is_training && sides == 2 && length > max_length) verdict = Verdict::too_long;
+      const int64_t growth =
+          factoring.method_for(corpus.languages[side]) == FactorMethod::strings ? kStringGrowth : 1;
+      if (is_training && sides == 2 && length > growth * max_length) verdict = Verdict::too_long;
     }
     ++result.verdicts[verdict];
-    for (Sentences& sentences : result.sides) {
+    for (size_t side = 0; side < sides; ++side) {
+      Sentences& sentences = result.sides[side];
       if (is_dropped(verdict)) {
         sentences.tokens.resize(sentences.offsets.back());
       } else {
-        sentences.tokens.push_back(end_of_sentence);
+        sentences.tokens.push_back(encoder.vocabulary().end_of_sentence());
         sentences.offsets.push_back(static_cast<int32_t>(sentences.tokens.size()));
       }
+      if (factoring.method_for(corpus.languages[side]) == FactorMethod::embeddings)
+        sentences.factors.resize(sentences.tokens.size());
     }
   }
   return result;
@@ -92,7 +97,8 @@ void encode_stretches(const PrepareOptions& options, const Workbench& workbench,
   if (!groundwork)
     throw Error("{}: has gone, or is not on a shared file system", workbench.folder().string());
   const Vocabulary vocabulary(workbench.vocabulary_file());
-  const LineFilter filter{HeldOutLines(options.corpora), groundwork->latin_script_languages};
+  const Factoring factoring = Factoring::in_folder(workbench.folder());
+  const LineFilter filter{HeldOutLines(options.corpora), groundwork->uncleaned_languages};
   // One more than the threads, so that they have work while a stretch is read.
   std::vector<CachedEncoder> encoders;
   while (std::ssize(encoders) < (threads == 1 ? 1 : threads + 1)) encoders.emplace_back(vocabulary);
@@ -115,8 +121,8 @@ void encode_stretches(const PrepareOptions& options, const Workbench& workbench,
     if (pending.size() == encoders.size()) finish_oldest();
     CachedEncoder* encoder = &encoders[started++ % encoders.size()];
     pending.push_back(std::async(std::launch::async, [&, number, encoder, text = std::move(block)] {
-      workbench.put(number, encode(text, options.corpora[stretch.corpus], filter,
-                                   options.max_length, vocabulary.end_of_sentence(), *encoder));
+      workbench.put(number, encode(text, options.corpora[stretch.corpus], filter, factoring,
+                                   options.max_length, *encoder));
     }));
     if (since_report.seconds() < kSecondsBetweenReports) continue;
     since_report = {};

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "datasets/factors/factoring.h"
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -19,6 +20,14 @@ Fingerprint::Fingerprint(const PrepareOptions& options, const fs::path& folder) 
   Json parts = Json::array({options.max_length, options.shard_tokens, vocabulary.sample_bytes});
   parts.push_back(vocabulary.file.empty() ? Json::array({vocabulary.size, vocabulary.alpha})
                                           : Json(checksum_of(vocabulary.file)));
+  const FactorOptions& factors = options.factors;
+  if (factors.method != FactorMethod::none) {
+    parts.push_back(Json::array({factors.method, factors.english, factors.given, factors.stems}));
+  }
+  for (const fs::path& path : {factors.treebank, factors.tagger}) {
+    if (!path.empty()) parts.push_back(checksum_of(path));
+  }
+  if (!factors.model.empty()) parts.push_back(Factoring::hash_of(factors.model));
   for (const CorpusOptions& corpus : options.corpora) {
     parts.push_back(
         Json::array({corpus.name, name_of(corpus.role), corpus.languages, corpus.clean}));

@@ -18,7 +18,7 @@ Verdict LineFilter::apply(const CorpusOptions& corpus, size_t side, std::string&
   const std::string& language = corpus.languages[side];
   if (!is_text(line)) return Verdict::broken;
   if (is_blank(line)) return Verdict::empty;
-  if (!corpus.clean || corpus.languages.size() > 1 || latin_script_languages.contains(language)) {
+  if (!corpus.clean || corpus.languages.size() > 1 || uncleaned_languages.contains(language)) {
     return held_out.contains(language, line) ? Verdict::held_out : Verdict::kept;
   }
   const bool changed = remove_foreign_text(line);

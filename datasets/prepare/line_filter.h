@@ -18,7 +18,7 @@ std::string name_of(Verdict verdict);
 // Decides what becomes of a line of training text, for the vocabulary and the shards alike.
 struct LineFilter {
   HeldOutLines held_out;
-  std::set<std::string> latin_script_languages;
+  std::set<std::string> uncleaned_languages;  // Those in Latin script, or with factors given.
 
   // Cleans `line` in place.
   Verdict apply(const CorpusOptions& corpus, size_t side, std::string& line) const;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/factors/options.h"
 #include "datasets/shards/manifest.h"
 
 namespace tarjuma {
@@ -31,7 +32,8 @@ struct VocabularyOptions {
 struct PrepareOptions {
   std::vector<CorpusOptions> corpora;
   VocabularyOptions vocabulary;
-  int64_t max_length = 250;  // Pieces on either side of a training pair.
+  FactorOptions factors;
+  int64_t max_length = 250;  // Pieces on either side of a training pair. Factored strings get more.
   int64_t shard_tokens = 32'000'000;
 };
 

@@ -19,15 +19,21 @@
 namespace tarjuma {
 namespace {
 
-std::string make_vocabulary(const VocabularyOptions& options,
-                            std::map<std::string, TextSample> texts, const LineFilter& filter) {
-  if (!options.file.empty()) return Vocabulary(options.file).bytes();
+// Lists the factors too.
+std::string make_vocabulary(const PrepareOptions& options, std::map<std::string, TextSample> texts,
+                            const LineFilter& filter, Factoring& factoring) {
+  const VocabularyOptions& wanted = options.vocabulary;
+  const bool needs_counts =
+      wanted.file.empty() || options.factors.method == FactorMethod::embeddings;
   std::vector<LanguageSample> samples;
+  FactorCounts factors;
   // Each sample is freed once it is counted.
-  for (; !texts.empty(); texts.erase(texts.begin())) {
-    samples.push_back(texts.begin()->second.count_words(filter));
+  for (; needs_counts && !texts.empty(); texts.erase(texts.begin())) {
+    samples.push_back(texts.begin()->second.count_words(filter, factoring, factors));
   }
-  return learn_vocabulary(samples, options.size, options.alpha);
+  factoring.list_factors(factors, options.factors.stems);
+  return wanted.file.empty() ? learn_vocabulary(samples, wanted.size, wanted.alpha)
+                             : Vocabulary(wanted.file).bytes();
 }
 
 void report_unknown_text(const PreparedData& data) {
@@ -43,13 +49,17 @@ void lay_groundwork(const PrepareOptions& options, const std::string& fingerprin
                     const Workbench& workbench, int threads) {
   enter_phase("surveying the text");
   LineFilter filter{.held_out = HeldOutLines(options.corpora)};
-  Survey survey = survey_text(options, threads);
+  Factoring factoring(options.factors);
+  Survey survey = survey_text(options, factoring, threads);
   for (const auto& [language, sample] : survey.samples) {
-    if (sample.is_latin_script()) filter.latin_script_languages.insert(language);
+    if (sample.is_latin_script() || factoring.is_given(language))
+      filter.uncleaned_languages.insert(language);
   }
   enter_phase("learning the vocabulary");
-  workbench.start({fingerprint, filter.latin_script_languages, std::move(survey.stretches)},
-                  make_vocabulary(options.vocabulary, std::move(survey.samples), filter));
+  const std::string vocabulary =
+      make_vocabulary(options, std::move(survey.samples), filter, factoring);
+  workbench.start({fingerprint, filter.uncleaned_languages, std::move(survey.stretches)},
+                  vocabulary, factoring);
 }
 
 void write_data(const PrepareOptions& options, const Workbench& workbench, const fs::path& folder) {
@@ -60,6 +70,7 @@ void write_data(const PrepareOptions& options, const Workbench& workbench, const
   if (!groundwork) throw gone();
   const Vocabulary vocabulary(workbench.vocabulary_file());
   write_file(folder / kVocabularyFile, vocabulary.bytes());
+  Factoring::in_folder(workbench.folder()).write(folder);
   if (options.vocabulary.file.empty() && vocabulary.size() < options.vocabulary.size) {
     spdlog::warn("the text cannot supply {} pieces, so the vocabulary size is lowered to {}",
                  options.vocabulary.size, vocabulary.size());

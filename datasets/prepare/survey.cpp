@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 
+#include "datasets/factors/factored_text.h"
 #include "datasets/text/cleaning.h"
 #include "datasets/text/text_lines.h"
 #include "datasets/text/unicode.h"
@@ -66,8 +67,8 @@ struct PartLines {
 };
 using LineTable = std::vector<std::vector<PartLines>>;  // By corpus and part.
 
-void survey_language(const PrepareOptions& options, const std::string& language, TextSample& sample,
-                     LineTable& lines) {
+void survey_language(const PrepareOptions& options, const std::string& language, bool has_factors,
+                     TextSample& sample, LineTable& lines) {
   uint64_t place = 0;
   for (size_t index = 0; index < options.corpora.size(); ++index) {
     const CorpusOptions& corpus = options.corpora[index];
@@ -85,6 +86,7 @@ void survey_language(const PrepareOptions& options, const std::string& language,
           lines[index][part].stretch_starts.push_back(reader.lines_read());
           bytes = 0;
         }
+        if (has_factors && is_text(line)) check_factored(line, reader.name(), reader.lines_read());
         if (corpus.role != Role::train || !encoding.accepts(line)) continue;
         trim_line(line);  // So that the sample is the same however an editor saved the file.
         if (!line.empty()) sample.offer(line, place++, corpus, side);
@@ -125,16 +127,18 @@ bool TextSample::is_latin_script() const {
   return letters.latin > letters.other;
 }
 
-LanguageSample TextSample::count_words(const LineFilter& filter) const {
+LanguageSample TextSample::count_words(const LineFilter& filter, const Factoring& factoring,
+                                       FactorCounts& factors) const {
   LanguageSample sample;
   for (const Passage& passage : heap_) {
     stop_if_requested();
     std::string text = passage.text;
     if (is_dropped(filter.apply(*passage.corpus, passage.side, text))) continue;
-    for_each_word(text, [&](std::string_view word) {
-      ++sample.words[std::string(word)];
-      ++sample.corpus_words;
-    });
+    for_each_word(factoring.spell(text, passage.corpus->languages[passage.side], &factors),
+                  [&](std::string_view word) {
+                    ++sample.words[std::string(word)];
+                    ++sample.corpus_words;
+                  });
   }
   if (held_bytes_ > 0) {
     sample.corpus_words *= static_cast<double>(offered_bytes_) / static_cast<double>(held_bytes_);
@@ -142,7 +146,7 @@ LanguageSample TextSample::count_words(const LineFilter& filter) const {
   return sample;
 }
 
-Survey survey_text(const PrepareOptions& options, int threads) {
+Survey survey_text(const PrepareOptions& options, const Factoring& factoring, int threads) {
   std::set<std::string> all_languages;
   LineTable lines;
   for (const CorpusOptions& corpus : options.corpora) {
@@ -160,7 +164,8 @@ Survey survey_text(const PrepareOptions& options, int threads) {
   for (std::future<void>& worker : workers) {
     worker = std::async(std::launch::async, [&] {
       for (size_t i = next++; i < languages.size(); i = next++) {
-        survey_language(options, languages[i], survey.samples.at(languages[i]), lines);
+        survey_language(options, languages[i], factoring.is_given(languages[i]),
+                        survey.samples.at(languages[i]), lines);
       }
     });
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/factors/factoring.h"
 #include "datasets/prepare/line_filter.h"
 #include "datasets/prepare/options.h"
 #include "datasets/vocabulary/learning.h"
@@ -29,7 +30,8 @@ class TextSample {
   // passages.
   void offer(std::string_view line, uint64_t place, const CorpusOptions& corpus, size_t side);
   bool is_latin_script() const;
-  LanguageSample count_words(const LineFilter& filter) const;
+  LanguageSample count_words(const LineFilter& filter, const Factoring& factoring,
+                             FactorCounts& factors) const;
 
  private:
   int64_t capacity_;
@@ -53,7 +55,8 @@ struct Survey {
   std::vector<Stretch> stretches;  // All of the text, in order.
 };
 
-// Throws InputError for parallel files of unequal length, and for files in another encoding.
-Survey survey_text(const PrepareOptions& options, int threads);
+// Throws InputError for parallel files of unequal length, for files in another encoding, and for
+// text that lacks the factors that it should come with.
+Survey survey_text(const PrepareOptions& options, const Factoring& factoring, int threads);
 
 }  // namespace tarjuma

@@ -9,7 +9,7 @@
 namespace tarjuma {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stretch, corpus, part, first_line, lines)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Groundwork, fingerprint, latin_script_languages, stretches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Groundwork, fingerprint, uncleaned_languages, stretches)
 
 namespace {
 
@@ -22,9 +22,11 @@ Workbench::Workbench(const fs::path& data_folder)
     : folder_(data_folder.parent_path() /
               fmt::format(".{}.work", data_folder.filename().string())) {}
 
-void Workbench::start(const Groundwork& groundwork, const std::string& vocabulary) const {
+void Workbench::start(const Groundwork& groundwork, const std::string& vocabulary,
+                      const Factoring& factoring) const {
   write_folder(folder_, [&](const fs::path& draft) {
     write_file(draft / kVocabularyFile, vocabulary);
+    factoring.write(draft);
     write_record(draft / kGroundworkFile, kGroundworkFormat, groundwork);
   });
 }
@@ -43,8 +45,9 @@ void Workbench::put(size_t number, const EncodedStretch& stretch) const {
   Json heading{{"verdicts", stretch.verdicts}};
   std::string arrays;
   for (const Sentences& side : stretch.sides) {
-    heading["sides"].push_back({side.tokens.size(), side.offsets.size()});
-    arrays.append(bytes_of<Token>(side.tokens)).append(bytes_of<int32_t>(side.offsets));
+    heading["sides"].push_back({side.tokens.size(), side.factors.size(), side.offsets.size()});
+    for (const auto* array : {&side.tokens, &side.factors, &side.offsets})
+      arrays.append(bytes_of<int32_t>(*array));
   }
   const std::string content = heading.dump() + '\n' + arrays;
   const Descriptor file(folder_ / std::to_string(number), O_WRONLY | O_CREAT | O_TRUNC);
@@ -71,7 +74,8 @@ std::optional<EncodedStretch> Workbench::get(size_t number) const {
   };
   EncodedStretch stretch{.verdicts = heading.at("verdicts")};
   for (const Json& lengths : heading.at("sides"))
-    stretch.sides.push_back({next_array(lengths[0]), next_array(lengths[1])});
+    stretch.sides.push_back(
+        {{next_array(lengths[0]), next_array(lengths[1])}, next_array(lengths[2])});
   return stretch;
 }
 

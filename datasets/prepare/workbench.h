@@ -15,7 +15,7 @@ namespace tarjuma {
 // What encoding needs to know of the survey.
 struct Groundwork {
   std::string fingerprint;
-  std::set<std::string> latin_script_languages;
+  std::set<std::string> uncleaned_languages;
   std::vector<Stretch> stretches;
 };
 
@@ -34,7 +34,8 @@ class Workbench {
   std::filesystem::path vocabulary_file() const { return folder_ / kVocabularyFile; }
 
   // Discards whatever was there.
-  void start(const Groundwork& groundwork, const std::string& vocabulary) const;
+  void start(const Groundwork& groundwork, const std::string& vocabulary,
+             const Factoring& factoring) const;
   std::optional<Groundwork> groundwork() const;
 
   void put(size_t number, const EncodedStretch& stretch) const;

@@ -16,6 +16,7 @@ void close_sequence(PackedRows& rows, Key key) {
   for (uint64_t i = 0; rows.dropout_keys.size() < rows.tokens.size(); ++i) {
     rows.dropout_keys.push_back(static_cast<int32_t>(key.with(i).bits()));
   }
+  rows.factors.resize(rows.tokens.size());
   rows.offsets.push_back(static_cast<int32_t>(rows.tokens.size()));
 }
 
@@ -27,6 +28,14 @@ Sentence Sentence::framed(std::span<const Token> pieces, int32_t language, Token
   return sentence;
 }
 
+Sentence Sentence::framed(const Pieces& pieces, int32_t language, Token end_of_sentence) {
+  Sentence sentence = framed(std::span(pieces.tokens), language, end_of_sentence);
+  if (pieces.factors.empty()) return sentence;
+  sentence.factors.resize(sentence.tokens.size());
+  std::ranges::copy(pieces.factors, sentence.factors.begin() + 1);
+  return sentence;
+}
+
 Sequence Sequence::translation(Sentence source, const Sentence& target) {
   std::vector<int32_t> places(target.tokens.size() - 1);
   std::iota(places.begin(), places.end(), 0);
@@ -35,11 +44,13 @@ Sequence Sequence::translation(Sentence source, const Sentence& target) {
           .languages = std::vector(places.size(), target.language),
           .predicted = places,
           .targets = {target.tokens.begin() + 1, target.tokens.end()},
-          .source = std::move(source)};
+          .source = std::move(source),
+          .factors = target.factors};
 }
 
 void PackedRows::append(const Sentence& sentence, Key key) {
   extend(tokens, sentence.tokens);
+  extend(factors, sentence.factors);
   for (int32_t i = 0; i < std::ssize(sentence.tokens); ++i) positions.push_back(i);
   languages.resize(tokens.size(), sentence.language);
   close_sequence(*this, key);
@@ -52,6 +63,7 @@ void Batch::append(const Sequence& sequence) {
   extend(positions, sequence.positions);
   extend(languages, sequence.languages);
   extend(targets, sequence.targets);
+  extend(factors, sequence.factors);
   close_sequence(*this, sequence.key);
   if (!sequence.source.tokens.empty()) source.append(sequence.source, sequence.key.with("source"));
 }

@@ -13,8 +13,10 @@ namespace tarjuma {
 struct Sentence {
   std::vector<Token> tokens;
   int32_t language = 0;
+  std::vector<int32_t> factors;  // None, or one for each token.
 
   static Sentence framed(std::span<const Token> pieces, int32_t language, Token end_of_sentence);
+  static Sentence framed(const Pieces& pieces, int32_t language, Token end_of_sentence);
   std::span<const Token> pieces() const { return std::span(tokens).subspan(1, tokens.size() - 2); }
 };
 
@@ -27,6 +29,7 @@ struct Sequence {
   std::vector<Token> targets;      // One for each of `predicted`.
   Key key{0};                      // Decides its dropout.
   Sentence source;                 // In translation, where the rest is the decoder's.
+  std::vector<int32_t> factors;    // The target's, if it has any.
 
   static Sequence translation(Sentence source, const Sentence& target);
   int64_t size() const { return std::ssize(tokens) + std::ssize(source.tokens); }
@@ -39,6 +42,7 @@ struct PackedRows {
   std::vector<int32_t> languages;
   std::vector<int32_t> dropout_keys;  // One for each row: its masks go wherever it is computed.
   std::vector<int32_t> offsets{0};    // Where each sequence starts, and then the number of rows.
+  std::vector<int32_t> factors;       // One for each row.
 
   void append(const Sentence& sentence, Key key);
 };

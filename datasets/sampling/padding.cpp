@@ -16,7 +16,8 @@ int64_t round_up(int64_t count, int64_t steps, int64_t least_unit) {
 }
 
 void add_filler_sequence(PackedRows& rows, int64_t total) {
-  for (auto* values : {&rows.tokens, &rows.positions, &rows.languages, &rows.dropout_keys}) {
+  for (auto* values :
+       {&rows.tokens, &rows.positions, &rows.languages, &rows.dropout_keys, &rows.factors}) {
     values->resize(total);
   }
   rows.offsets.push_back(static_cast<int32_t>(total));

@@ -107,10 +107,9 @@ Sentence Source::read_sentence(const Shard& shard, size_t side, int64_t index, S
   const int64_t pieces = end - start - 1;
   const int64_t taken = window_ > 0 ? std::min(pieces, window_ - 2) : pieces;
   const int64_t first = start + (taken < pieces ? random.below(pieces - taken + 1) : 0);
-  std::vector<Token> tokens;
-  cache.append(shard, side, Array::tokens, first, first + taken, tokens);
-  return Sentence::framed(tokens, data_->language_id(corpus_->languages[side]),
-                          data_->vocabulary.end_of_sentence());
+  const std::string& language = corpus_->languages[side];
+  return Sentence::framed(cache.read(shard, side, language, first, first + taken),
+                          data_->language_id(language), data_->vocabulary.end_of_sentence());
 }
 
 }  // namespace tarjuma

@@ -46,4 +46,11 @@ std::vector<std::string> read_held_out_text(const PreparedData& data, const Corp
   return lines;
 }
 
+std::vector<std::string> read_plain_text(const PreparedData& data, const Corpus& corpus,
+                                         const std::string& language) {
+  std::vector<std::string> lines = read_held_out_text(data, corpus, language);
+  for (std::string& line : lines) line = data.factoring.plain(line, language);
+  return lines;
+}
+
 }  // namespace tarjuma

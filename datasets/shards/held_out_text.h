@@ -19,4 +19,8 @@ void keep_held_out_text(const CorpusOptions& options, const std::filesystem::pat
 std::vector<std::string> read_held_out_text(const PreparedData& data, const Corpus& corpus,
                                             const std::string& language);
 
+// The same, less any factors that it was given with.
+std::vector<std::string> read_plain_text(const PreparedData& data, const Corpus& corpus,
+                                         const std::string& language);
+
 }  // namespace tarjuma

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "datasets/factors/factoring.h"
 #include "datasets/shards/shard_file.h"
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/random.h"
 #include "support/stop.h"
 
 namespace tarjuma {
@@ -74,7 +76,14 @@ uint64_t scan_side(const ShardReader& reader, size_t side, const std::string& wh
     throw InputError("{}/offsets ends at {}, and there are {} tokens", where, position, length);
   }
   shard.tokens.push_back(length);
-  return tokens.hash() ^ offsets.hash();
+  uint64_t hash = tokens.hash() ^ offsets.hash();
+  if (!reader.has_factors(side)) return hash;
+  for (const Factor factor : kFactors) {
+    ArrayWalk ids(reader, side, array_of(factor));
+    for (int64_t i = 0; i < length; ++i) ids.next();
+    hash = Key(hash).with(ids.hash()).bits();
+  }
+  return hash;
 }
 
 std::set<fs::path> visible_entries(const fs::path& folder) {
@@ -140,6 +149,7 @@ void write_index(const fs::path& folder, Manifest& manifest) {
   PieceCounts counts;
   for (Corpus& corpus : manifest.corpora) scan_corpus(folder, vocabulary, corpus, counts);
   manifest.vocabulary_hash = vocabulary.hash();
+  manifest.factors_hash = Factoring::hash_of(folder);
   manifest.piece_counts_checksum = write_piece_counts(folder, counts);
   manifest.write(folder);
 }

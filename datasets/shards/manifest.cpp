@@ -12,7 +12,7 @@
 namespace tarjuma {
 namespace {
 
-constexpr RecordFormat kManifestFormat{"tarjuma data", 1};
+constexpr RecordFormat kManifestFormat{"tarjuma data", 2};
 constexpr std::string_view kPieceCountsFile = "piece_counts.json";
 
 }  // namespace
@@ -23,8 +23,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::train, name_of(Role::train)},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, file, checksum, sentences, tokens, longest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Corpus, name, role, languages, weight, shards,
                                                 dropped, cleaned, text_checksums)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, vocabulary_hash, piece_counts_checksum, fingerprint,
-                                   corpora)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, vocabulary_hash, factors_hash,
+                                                piece_counts_checksum, fingerprint, corpora)
 
 int64_t Corpus::sentences() const {
   int64_t total = 0;
@@ -60,6 +60,7 @@ std::vector<std::string> Manifest::languages() const {
 
 std::string Manifest::identity() const {
   Json parts = Json::array({vocabulary_hash, languages()});
+  if (!factors_hash.empty()) parts.push_back(factors_hash);
   for (const Corpus& corpus : corpora) {
     if (corpus.role == Role::test) continue;
     parts.push_back(Json::array({corpus.name, corpus.role, corpus.languages, corpus.weight}));

@@ -51,6 +51,7 @@ constexpr std::string_view kManifestFile = "manifest.json";
 
 struct Manifest {
   std::string vocabulary_hash;
+  std::string factors_hash;
   std::string piece_counts_checksum;
   std::string fingerprint;  // Of the text and settings that were prepared. Empty for users' shards.
   std::vector<Corpus> corpora;

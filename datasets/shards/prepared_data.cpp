@@ -45,6 +45,7 @@ PreparedData::PreparedData(const fs::path& path)
     : folder(path),
       manifest(Manifest::read(path)),
       vocabulary(path / kVocabularyFile),
+      factoring(Factoring::in_folder(path)),
       piece_counts(read_piece_counts(path, manifest)),
       languages(manifest.languages()) {
   if (vocabulary.hash() != manifest.vocabulary_hash) {
@@ -52,6 +53,12 @@ PreparedData::PreparedData(const fs::path& path)
         "{}: is not the vocabulary that the shards were made with. Restore it, or "
         "prepare the data again",
         (path / kVocabularyFile).string());
+  }
+  if (Factoring::hash_of(path) != manifest.factors_hash) {
+    throw InputError(
+        "{}: {} and {} are not those that the shards were made with. Restore them, or prepare the "
+        "data again",
+        path.string(), kFactorsFile, kTaggerFile);
   }
 }
 

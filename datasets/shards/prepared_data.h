@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/factors/factoring.h"
 #include "datasets/shards/manifest.h"
 #include "datasets/vocabulary/vocabulary.h"
 
@@ -22,6 +23,7 @@ struct PreparedData {
   std::filesystem::path folder;
   Manifest manifest;
   Vocabulary vocabulary;
+  Factoring factoring;
   PieceCounts piece_counts;
   std::vector<std::string> languages;
 };

@@ -12,13 +12,38 @@ void ShardCache::append(const Shard& shard, size_t side, Array array, int64_t be
     const int64_t number = begin / kChunkLength;
     const std::vector<int32_t>& chunk = chunks_.get({&shard, side, array, number}, [&] {
       ++chunks_read_;
-      return open(shard).read_chunk(side, array, number);
+      const ShardReader& reader = open(shard);
+      if (array >= Array::stems && !reader.has_factors(side)) {
+        throw InputError("{}: lacks the factors that {} names",
+                         (data_->folder / shard.file).string(), kFactorsFile);
+      }
+      return reader.read_chunk(side, array, number);
     });
     const int64_t count = std::min(end, (number + 1) * kChunkLength) - begin;
     const auto first = chunk.begin() + begin % kChunkLength;
     values.insert(values.end(), first, first + count);
     begin += count;
   }
+}
+
+Pieces ShardCache::read(const Shard& shard, size_t side, const std::string& language, int64_t begin,
+                        int64_t end) {
+  Pieces pieces;
+  append(shard, side, Array::tokens, begin, end, pieces.tokens);
+  if (data_->factoring.method_for(language) != FactorMethod::embeddings) return pieces;
+  pieces.factors.resize(pieces.tokens.size());
+  for (const Factor factor : kFactors) {
+    std::vector<int32_t> ids;
+    append(shard, side, array_of(factor), begin, end, ids);
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (ids[i] < 0 || ids[i] >= data_->factoring.size_of(factor)) {
+        throw InputError("{}: {} has the factor id {}, which {} does not list",
+                         (data_->folder / shard.file).string(), language, ids[i], kFactorsFile);
+      }
+      pieces.factors[i] |= pack_factor(factor, ids[i]);
+    }
+  }
+  return pieces;
 }
 
 std::pair<int64_t, int64_t> ShardCache::sentence_range(const Shard& shard, size_t side,

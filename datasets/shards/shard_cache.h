@@ -23,6 +23,9 @@ class ShardCache {
   // Appends the array's values [begin, end) to `values`.
   void append(const Shard& shard, size_t side, Array array, int64_t begin, int64_t end,
               std::vector<int32_t>& values);
+  // The tokens [begin, end), with their factors if the language has true ones.
+  Pieces read(const Shard& shard, size_t side, const std::string& language, int64_t begin,
+              int64_t end);
   // Where a sentence's tokens begin and end, with its </s>.
   std::pair<int64_t, int64_t> sentence_range(const Shard& shard, size_t side, int64_t sentence);
   int64_t chunks_read() const { return chunks_read_; }

@@ -14,9 +14,13 @@ namespace tarjuma {
 namespace {
 
 constexpr int kShardVersion = 1;
-constexpr std::array<const char*, 2> kArrayNames{"tokens", "offsets"};
+constexpr std::array<const char*, 5> kArrayNames{"tokens", "offsets", "stems", "tags", "parts"};
 
-using Arrays = std::array<HighFive::DataSet, 2>;
+using Arrays = std::vector<HighFive::DataSet>;
+
+std::string name_of(const std::string& language, Array array) {
+  return language + "/" + kArrayNames.at(static_cast<size_t>(array));
+}
 
 // A cluster's HDF5 may not be thread-safe.
 std::unique_lock<std::mutex> lock_library() {
@@ -74,6 +78,19 @@ HighFive::DataSet open_array(const HighFive::File& file, const std::string& name
   return array;
 }
 
+Arrays open_arrays(const HighFive::File& file, const std::string& language) {
+  Arrays arrays{open_array(file, name_of(language, Array::tokens)),
+                open_array(file, name_of(language, Array::offsets))};
+  if (!file.exist(name_of(language, Array::stems))) return arrays;
+  for (const Factor factor : kFactors) {
+    const std::string name = name_of(language, array_of(factor));
+    arrays.push_back(open_array(file, name));
+    if (arrays.back().getElementCount() == arrays[0].getElementCount()) continue;
+    throw InputError("{}: {} must have one id for each token", file.getName(), name);
+  }
+  return arrays;
+}
+
 // Users' own shards need not have the attributes.
 void check_attributes(const HighFive::File& file, const std::string& vocabulary_hash) {
   if (file.hasAttribute("format_version") &&
@@ -112,10 +129,24 @@ void extend(HighFive::DataSet& array, std::span<const int32_t> values) {
   array.select({start}, {values.size()}).write_raw(values.data());
 }
 
+void extend_factors(HighFive::File& file, const std::string& language,
+                    std::span<const int32_t> packed, Arrays& arrays) {
+  for (const Factor factor : kFactors) {
+    const auto index = static_cast<size_t>(array_of(factor));
+    if (arrays.size() == index) {
+      const auto create = factor == Factor::stem ? create_array<int32_t> : create_array<uint16_t>;
+      arrays.push_back(create(file, name_of(language, array_of(factor))));
+    }
+    std::vector<int32_t> ids;
+    for (const int32_t all : packed) ids.push_back(unpack_factor(factor, all));
+    extend(arrays[index], ids);
+  }
+}
+
 }  // namespace
 
 Sentences Sentences::slice(size_t begin, size_t end) const {
-  Sentences part{.tokens = {tokens.begin() + offsets[begin], tokens.begin() + offsets[end]}};
+  Sentences part{Pieces::slice(offsets[begin], offsets[end])};
   for (size_t i = begin; i < end; ++i) part.offsets.push_back(offsets[i + 1] - offsets[begin]);
   return part;
 }
@@ -139,8 +170,7 @@ ShardReader::ShardReader(const fs::path& path, const std::string& vocabulary_has
             "{}: {} must be a group, named after its language, with tokens and offsets",
             path.string(), language);
       }
-      opened.arrays.push_back({open_array(file, language + "/" + kArrayNames[0]),
-                               open_array(file, language + "/" + kArrayNames[1])});
+      opened.arrays.push_back(open_arrays(file, language));
     }
     file_ = std::make_unique<File>(std::move(opened));
   });
@@ -153,9 +183,14 @@ ShardReader::~ShardReader() {
 
 const std::vector<std::string>& ShardReader::languages() const { return file_->languages; }
 
+bool ShardReader::has_factors(size_t side) const {
+  return file_->arrays.at(side).size() == kArrayNames.size();
+}
+
 int64_t ShardReader::length(size_t side, Array array) const {
   const auto lock = lock_library();
-  return static_cast<int64_t>(file_->arrays.at(side)[static_cast<size_t>(array)].getElementCount());
+  return static_cast<int64_t>(
+      file_->arrays.at(side).at(static_cast<size_t>(array)).getElementCount());
 }
 
 std::vector<int32_t> ShardReader::read_chunk(size_t side, Array array, int64_t chunk) const {
@@ -171,6 +206,7 @@ std::vector<int32_t> ShardReader::read_chunk(size_t side, Array array, int64_t c
 struct ShardWriter::File {
   fs::path path;
   HighFive::File file;
+  std::vector<std::string> languages;
   std::vector<Arrays> arrays;
 };
 
@@ -184,13 +220,14 @@ ShardWriter::ShardWriter(const fs::path& path, std::span<const std::string> lang
     std::vector<Arrays> arrays;
     for (const std::string& language : languages) {
       file.createGroup(language, without_times<HighFive::PropertyType::GROUP_CREATE>());
-      const std::string tokens = language + "/" + kArrayNames[0];
+      const std::string tokens = name_of(language, Array::tokens);
       arrays.push_back({vocabulary.size() <= 1 << 16 ? create_array<uint16_t>(file, tokens)
                                                      : create_array<int32_t>(file, tokens),
-                        create_array<int32_t>(file, language + "/" + kArrayNames[1])});
+                        create_array<int32_t>(file, name_of(language, Array::offsets))});
       extend(arrays.back()[1], std::array{0});
     }
-    file_ = std::make_unique<File>(File{path, std::move(file), std::move(arrays)});
+    file_ = std::make_unique<File>(
+        File{path, std::move(file), {languages.begin(), languages.end()}, std::move(arrays)});
   });
 }
 
@@ -202,12 +239,14 @@ ShardWriter::~ShardWriter() {
 void ShardWriter::append(std::span<const Sentences> sides) {
   guarded<Error>(file_->path, "cannot write. Is the disk full?", [&] {
     for (size_t side = 0; side < sides.size(); ++side) {
-      auto& [tokens, offsets] = file_->arrays[side];
-      const auto base = static_cast<int32_t>(tokens.getElementCount());
+      Arrays& arrays = file_->arrays[side];
+      const auto base = static_cast<int32_t>(arrays[0].getElementCount());
       std::vector<int32_t> ends(sides[side].offsets.begin() + 1, sides[side].offsets.end());
       for (int32_t& end : ends) end += base;
-      extend(tokens, sides[side].tokens);
-      extend(offsets, ends);
+      extend(arrays[0], sides[side].tokens);
+      extend(arrays[1], ends);
+      if (!sides[side].factors.empty())
+        extend_factors(file_->file, file_->languages[side], sides[side].factors, arrays);
       tokens_ += std::ssize(sides[side].tokens);
     }
   });

@@ -7,21 +7,28 @@
 #include <string>
 #include <vector>
 
+#include "datasets/factors/factor_ids.h"
 #include "datasets/vocabulary/vocabulary.h"
 
 namespace tarjuma {
 
-// A shard is an HDF5 file with one group for each language, which holds two arrays.
+// A shard is an HDF5 file with one group for each language, which holds two arrays, or five.
 enum class Array : uint8_t {
   tokens,   // All sentences end to end, each closed by </s>.
   offsets,  // Where each sentence starts, and then the number of tokens.
+  stems,    // With true factors, these have an id for each token.
+  tags,
+  parts,
 };
+
+constexpr Array array_of(Factor factor) {
+  return static_cast<Array>(static_cast<int>(Array::stems) + static_cast<int>(factor));
+}
 
 constexpr int64_t kChunkLength = 8192;
 
 // Sentences of one language, laid out as in a shard.
-struct Sentences {
-  std::vector<Token> tokens;
+struct Sentences : Pieces {
   std::vector<int32_t> offsets{0};
 
   size_t size() const { return offsets.size() - 1; }
@@ -38,6 +45,7 @@ class ShardReader {
 
   // In alphabetical order. A language's place in this list is its side.
   const std::vector<std::string>& languages() const;
+  bool has_factors(size_t side) const;
   int64_t length(size_t side, Array array) const;
   // The kChunkLength values from chunk * kChunkLength on, or fewer at the end.
   std::vector<int32_t> read_chunk(size_t side, Array array, int64_t chunk) const;

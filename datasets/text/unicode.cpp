@@ -84,6 +84,19 @@ bool is_blank(std::string_view text) {
   return true;
 }
 
+std::vector<std::string_view> split_at_blanks(std::string_view text) {
+  std::vector<std::string_view> words;
+  size_t start = 0;
+  for (size_t offset = 0; offset < text.size();) {
+    const size_t end = offset;
+    if (!is_blank(next_code_point(text, offset))) continue;
+    if (end > start) words.push_back(text.substr(start, end - start));
+    start = offset;
+  }
+  if (start < text.size()) words.push_back(text.substr(start));
+  return words;
+}
+
 bool is_blank(char32_t code_point) {
   return code_point == U'\uFEFF' || u_isUWhiteSpace(static_cast<UChar32>(code_point)) != 0;
 }

@@ -23,6 +23,7 @@ std::vector<std::string_view> split_sentences(std::string_view text);
 // White space, and the byte-order mark, which normalisation removes.
 bool is_blank(char32_t code_point);
 bool is_blank(std::string_view text);
+std::vector<std::string_view> split_at_blanks(std::string_view text);
 
 // Calls `visit` with each stretch of `text` between ASCII spaces.
 template <typename Visit>

@@ -32,6 +32,12 @@ bool has_independent_words(const sentencepiece::SentencePieceProcessor& processo
 
 }  // namespace
 
+Pieces Pieces::slice(size_t begin, size_t end) const {
+  Pieces part{.tokens = {tokens.data() + begin, tokens.data() + end}};
+  if (!factors.empty()) part.factors = {factors.data() + begin, factors.data() + end};
+  return part;
+}
+
 Vocabulary::Vocabulary(const fs::path& path)
     : bytes_(read_file(path)),
       hash_(checksum(bytes_)),
@@ -70,6 +76,10 @@ bool Vocabulary::continues_character(Token token) const {
   return (bytes_of_piece(*processor_, token)[0] & 0xc0) == 0x80;
 }
 
+size_t Vocabulary::bytes_in(Token token) const {
+  return bytes_of_piece(*processor_, token).size() - (starts_word(token) ? kWordStart.size() : 0);
+}
+
 std::vector<Token> Vocabulary::encode(std::string_view text) const {
   return processor_->EncodeAsIds(text);
 }
@@ -78,14 +88,18 @@ std::string Vocabulary::decode(std::span<const Token> tokens) const {
   return processor_->DecodeIds({tokens.begin(), tokens.end()});
 }
 
+void Encoder::append(std::string_view text, std::vector<Token>& tokens) {
+  std::ranges::copy(vocabulary_->encode(text), std::back_inserter(tokens));
+}
+
 CachedEncoder::CachedEncoder(const Vocabulary& vocabulary)
-    : vocabulary_(&vocabulary), entries_(kCachedWords) {}
+    : Encoder(vocabulary), entries_(kCachedWords) {}
 
 void CachedEncoder::append(std::string_view text, std::vector<Token>& tokens) {
-  if (vocabulary_->encodes_by_word()) {
+  if (vocabulary().encodes_by_word()) {
     for_each_word(text, [&](std::string_view word) { append_word(word, tokens); });
   } else {
-    std::ranges::copy(vocabulary_->encode(text), std::back_inserter(tokens));
+    Encoder::append(text, tokens);
   }
 }
 
@@ -96,7 +110,7 @@ void CachedEncoder::append_word(std::string_view word, std::vector<Token>& token
   Entry& older = entries_[(hash % kCachedWords) ^ 1];
   if (recent.word_hash != hash) {
     if (older.word_hash != hash) {
-      const std::vector<Token> encoded = vocabulary_->encode(word);
+      const std::vector<Token> encoded = vocabulary().encode(word);
       tokens.insert(tokens.end(), encoded.begin(), encoded.end());
       if (encoded.size() > older.tokens.size()) return;
       older = {.word_hash = hash, .count = static_cast<int32_t>(encoded.size())};

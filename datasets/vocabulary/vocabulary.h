@@ -17,6 +17,14 @@ namespace tarjuma {
 
 using Token = int32_t;
 
+struct Pieces {
+  std::vector<Token> tokens;
+  std::vector<int32_t> factors;  // None, or one for each token: see factor_ids.h.
+
+  Pieces slice(size_t begin, size_t end) const;
+  bool operator==(const Pieces&) const = default;
+};
+
 constexpr std::string_view kVocabularyFile = "vocabulary.model";
 
 // A SentencePiece model, whether learnt here or brought by the user.
@@ -36,6 +44,8 @@ class Vocabulary {
   bool starts_word(Token token) const;
   // True for a byte in the middle of a character.
   bool continues_character(Token token) const;
+  // Of text, less any space before it.
+  size_t bytes_in(Token token) const;
   // True if a line's tokens are those of its words, one after another.
   bool encodes_by_word() const { return encodes_by_word_; }
 
@@ -55,13 +65,24 @@ class Vocabulary {
   bool encodes_by_word_ = false;
 };
 
-// Gives the same tokens as Vocabulary::encode, and remembers words, since they repeat.
-// One for each thread.
-class CachedEncoder {
+class Encoder {
+ public:
+  explicit Encoder(const Vocabulary& vocabulary) : vocabulary_(&vocabulary) {}
+  virtual ~Encoder() = default;
+
+  virtual void append(std::string_view text, std::vector<Token>& tokens);
+  const Vocabulary& vocabulary() const { return *vocabulary_; }
+
+ private:
+  const Vocabulary* vocabulary_;
+};
+
+// Gives the same tokens, and remembers words, since they repeat. One for each thread.
+class CachedEncoder : public Encoder {
  public:
   explicit CachedEncoder(const Vocabulary& vocabulary);
 
-  void append(std::string_view text, std::vector<Token>& tokens);
+  void append(std::string_view text, std::vector<Token>& tokens) override;
 
  private:
   struct alignas(64) Entry {
@@ -72,7 +93,6 @@ class CachedEncoder {
 
   void append_word(std::string_view word, std::vector<Token>& tokens);
 
-  const Vocabulary* vocabulary_;
   std::vector<Entry> entries_;
 };
 

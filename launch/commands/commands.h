@@ -47,6 +47,12 @@ struct ScoreOptions {
   int64_t samples = 1000;
 };
 
+struct TaggerOptions {
+  std::filesystem::path tagger;
+  std::filesystem::path input;  // A treebank, or text to factor.
+  bool json = false;
+};
+
 struct SubmitOptions {
   std::filesystem::path recipe;
   std::filesystem::path out;
@@ -75,6 +81,9 @@ ExitCode run_command(const RunOptions& options);
 ExitCode prepare_command(const RunOptions& options);
 ExitCode translate_command(const TranslateOptions& options);
 ExitCode score_command(const ScoreOptions& options);
+ExitCode train_tagger_command(const TaggerOptions& options);
+ExitCode evaluate_tagger_command(const TaggerOptions& options);
+ExitCode factor_command(const TaggerOptions& options);
 ExitCode submit_command(const SubmitOptions& options);
 int requeue_command(const RequeueOptions& options);
 ExitCode stop_command(const StopOptions& options);

@@ -14,11 +14,22 @@
 namespace tarjuma {
 namespace {
 
+void describe_factors(const Factoring& factoring, const std::vector<std::string>& languages) {
+  for (const std::string& language : languages) {
+    const FactorMethod method = factoring.method_for(language);
+    if (method == FactorMethod::none) continue;
+    fmt::print("  factors of {}: {}, {}\n", language,
+               kFactorMethodNames[static_cast<size_t>(method)],
+               factoring.is_given(language) ? "given with the text" : "from the tagger");
+  }
+}
+
 void describe_data(const fs::path& folder) {
   const PreparedData data(folder);
   data.verify_all_shards();
   fmt::print("data: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n", folder.string(),
              data.vocabulary.size(), data.vocabulary.hash(), fmt::join(data.languages, ", "));
+  describe_factors(data.factoring, data.languages);
   for (const Corpus& corpus : data.manifest.corpora) {
     fmt::print("  {}; shards: {}; weight {}\n", corpus.summary(), corpus.shards.size(),
                corpus.weight);
@@ -59,11 +70,15 @@ void describe_shard(const fs::path& path) {
 void describe_model(const fs::path& folder) {
   const ModelSettings settings = check_model(folder);
   const ModelOptions& model = settings.model;
-  fmt::print(
-      "model: {}\n  type: {}\n  layers: {}, heads: {}, width: {}, feed-forward: {}, positions: "
-      "{}\n",
-      folder.string(), model.type, model.layers, model.heads, model.width, model.feed_forward,
-      model.positions);
+  fmt::print("model: {}\n  type: {}\n  layers: {}, ", folder.string(), model.type, model.layers);
+  if (model.is_recurrent()) {
+    fmt::print("width: {}, bidirectional: {}, tied embeddings: {}\n", model.width,
+               model.bidirectional, model.tied_embeddings);
+  } else {
+    fmt::print("heads: {}, width: {}, feed-forward: {}, positions: {}\n", model.heads, model.width,
+               model.feed_forward, model.positions);
+  }
+  describe_factors(Factoring::in_folder(folder), model.languages);
   fmt::print("  parameters: {}\n  vocabulary: {} pieces, hash {}\n  languages: {}\n",
              settings.parameters, model.vocabulary_size, settings.vocabulary_hash,
              fmt::join(model.languages, ", "));

@@ -62,6 +62,11 @@ ExitCode run_command(const RunOptions& options) {
       throw InputError("{}: has no [[stage]] to train", options.recipe.string());
     DeviceOptions wanted = options.device;
     wanted.threads = launch.cores.bind_to_share();
+    if (launch.recipe.training.model.is_recurrent()) {
+      if (wanted.precision == "bf16")
+        throw InputError("an LSTM trains in fp32. Leave out --precision");
+      wanted.precision = "fp32";
+    }
     const std::unique_ptr<Device> device = open_device(wanted, ranks);
     return launch.in_run_folder("finished", [&] { run(launch, *device); });
   });

@@ -53,9 +53,12 @@ std::vector<std::string> forbidden_changes(const Json& saved, const Json& curren
     compare(before, now, name + ".", free_keys, changes);
     if (now.contains("start_from") && !before.contains("start_from"))
       changes.push_back(name + ".start_from is new");
-    // Checkpoints of format 1 do not know the key.
-    if (now.value("average", 0) != 0 && !before.contains("average"))
-      changes.push_back(name + ".average is new");
+    // Checkpoints of format 1 do not know these keys.
+    for (const auto& [key, then] :
+         {std::pair<const char*, Json>{"average", 0}, {"loss_over", "tokens"}}) {
+      if (now.value(key, then) != then && !before.contains(key))
+        changes.push_back(fmt::format("{}.{} is new", name, key));
+    }
   }
   return changes;
 }

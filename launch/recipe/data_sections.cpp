@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "datasets/factors/factoring.h"
 #include "datasets/vocabulary/learning.h"
 #include "datasets/vocabulary/vocabulary.h"
 #include "launch/recipe/sections.h"
@@ -70,7 +71,55 @@ VocabularyOptions read_vocabulary(Section section, const std::filesystem::path& 
   return vocabulary;
 }
 
+FactorOptions read_factors(Section& recipe, const std::vector<CorpusOptions>& corpora,
+                           const std::filesystem::path& start_from) {
+  FactorOptions factors{.method = read_factor_method(recipe)};
+  if (!start_from.empty()) {
+    if (recipe.has("factors"))
+      recipe.fail("factors",
+                  "cannot be set, since the model that training starts from decides them");
+    if (!Factoring::hash_of(start_from).empty()) factors.model = start_from;
+    return factors;
+  }
+  if (!recipe.has("factors")) return factors;
+  Section section = recipe.table("factors");
+  section.allow({"method", "treebank", "tagger", "english", "given", "stems"});
+  section.refuse_unknown_keys();
+  if (factors.method == FactorMethod::none) return factors;
+  const auto check_language = [&](std::string_view key, const std::string& language) {
+    const auto has_it = [&](const CorpusOptions& corpus) {
+      return std::ranges::count(corpus.languages, language) > 0;
+    };
+    if (std::ranges::none_of(corpora, has_it))
+      section.fail(key, fmt::format("names {}, which no corpus has", language));
+  };
+  section.read("stems", factors.stems, {0, 250'000});
+  section.read("given", factors.given);
+  for (const std::string& language : factors.given) check_language("given", language);
+  section.refuse_both("treebank", "tagger");
+  if (section.has("treebank")) factors.treebank = section.read_path("treebank");
+  if (section.has("tagger")) factors.tagger = section.read_path("tagger");
+  if (section.has("treebank") || section.has("tagger")) {
+    section.read("english", factors.english);
+    check_language("english", factors.english);
+    if (std::ranges::count(factors.given, factors.english) > 0) {
+      section.fail("given",
+                   fmt::format("has {}, which the tagger would factor again", factors.english));
+    }
+  } else if (factors.given.empty()) {
+    section.fail("treebank", "is needed, or a tagger, or languages whose factors are given");
+  }
+  return factors;
+}
+
 }  // namespace
+
+FactorMethod read_factor_method(Section& recipe) {
+  if (!recipe.has("factors")) return FactorMethod::none;
+  FactorMethod method = FactorMethod::embeddings;
+  recipe.table("factors").read_choice("method", method, kFactorMethodNames);
+  return method;
+}
 
 PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& start_from) {
   PrepareOptions options;
@@ -82,6 +131,7 @@ PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& 
                 "is needed: give training text in [[corpus]], or a prepared folder in data");
   }
   options.vocabulary = read_vocabulary(recipe.table("vocabulary"), start_from);
+  options.factors = read_factors(recipe, options.corpora, start_from);
   Section prepare = recipe.table("prepare");
   prepare.read("max_length", options.max_length, {1, 1 << 16});
   prepare.read("shard_tokens", options.shard_tokens, {1000, 1e9});

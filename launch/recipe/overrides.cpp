@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <sstream>
 #include <utility>
@@ -13,7 +14,9 @@ namespace tarjuma {
 namespace {
 
 // Setting one of these removes the other.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAlternatives{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kAlternatives{{
+    {"treebank", "tagger"},
+    {"data", "factors"},
     {"steps", "time"},
     {"batch_tokens", "batch_sentences"},
     {"size", "file"},
@@ -21,6 +24,31 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAlternat
     {"data", "vocabulary"},
     {"data", "prepare"},
 }};
+
+void erase_alternatives(toml::table& table, std::string_view key) {
+  for (const auto& [first, second] : kAlternatives) {
+    if (key == first) table.erase(second);
+    if (key == second) table.erase(first);
+  }
+}
+
+void lay_items_over(toml::array& base, toml::array& items) {
+  for (toml::node& node : items) {
+    toml::table& item = *node.as_table();
+    const auto same = std::find_if(base.begin(), base.end(), [&](toml::node& other) {
+      const toml::node_view keys(other);
+      return item.contains("name") &&
+             keys["name"].value_or(std::string()) == item["name"].value_or(std::string()) &&
+             keys["role"].value_or(std::string("train")) ==
+                 item["role"].value_or(std::string("train"));
+    });
+    if (same == base.end()) {
+      base.push_back(std::move(item));
+    } else {
+      lay_over(*same->as_table(), item);
+    }
+  }
+}
 
 toml::table& find_item(toml::array& items, const std::string& label, const std::string& origin) {
   std::vector<std::string> labels;
@@ -68,13 +96,25 @@ void apply_override(toml::table& recipe, const std::string& assignment) {
       throw InputError("{}: names no key. Keys look like model.width or stage.NAME.steps", origin);
     }
   }
-  for (const auto& [first, second] : kAlternatives) {
-    if (path.back() == first) table->erase(second);
-    if (path.back() == second) table->erase(first);
-  }
+  erase_alternatives(*table, path.back());
   toml::table parsed = parse_value(assignment.substr(equals + 1), origin);
   parsed.get("value")->visit(
       [&](auto& value) { table->insert_or_assign(path.back(), std::move(value)); });
+}
+
+void lay_over(toml::table& base, toml::table& recipe) {
+  for (const auto& [key, node] : recipe) erase_alternatives(base, key);
+  for (const auto& [key, node] : recipe) {
+    toml::node* old = base.get(key);
+    const bool is_one_value = key == "files" || key == "objectives" || key == "corpora";
+    if (old != nullptr && old->is_table() && node.is_table() && !is_one_value) {
+      lay_over(*old->as_table(), *node.as_table());
+    } else if (old != nullptr && old->is_array_of_tables() && node.is_array_of_tables()) {
+      lay_items_over(*old->as_array(), *node.as_array());
+    } else {
+      node.visit([&, name = key](auto& value) { base.insert_or_assign(name, std::move(value)); });
+    }
+  }
 }
 
 }  // namespace tarjuma

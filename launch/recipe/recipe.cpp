@@ -23,9 +23,23 @@ toml::table parse_file(const fs::path& file) {
   }
 }
 
+toml::table parse_with_bases(const fs::path& file, int depth = 0) {
+  constexpr int kMostBases = 16;
+  toml::table table = parse_file(file);
+  Section root(table, "", file);
+  if (!root.has("extends")) return table;
+  if (depth == kMostBases)
+    root.fail("extends", fmt::format("goes in a circle, or through over {} recipes", kMostBases));
+  toml::table base = parse_with_bases(root.read_path("extends"), depth + 1);
+  table.erase("extends");
+  lay_over(base, table);
+  return base;
+}
+
 // The folder itself, or the one that `tarjuma prepare` made inside it.
 fs::path read_data_folder(Section& recipe) {
-  for (const char* key : {"corpus", "vocabulary", "prepare"}) recipe.refuse_both(key, "data");
+  for (const char* key : {"corpus", "vocabulary", "factors", "prepare"})
+    recipe.refuse_both(key, "data");
   const fs::path given = recipe.read_path("data");
   for (const fs::path& folder : {given, given / "data"}) {
     if (fs::exists(folder / kManifestFile)) return folder;
@@ -46,12 +60,12 @@ std::string format_with(const toml::table& table) {
 }  // namespace
 
 Recipe load_recipe(const fs::path& file, std::span<const std::string> overrides) {
-  toml::table table = parse_file(file);
+  toml::table table = parse_with_bases(file);
   for (const std::string& assignment : overrides) apply_override(table, assignment);
 
   Section root(table, "", file);
   Recipe recipe{.training = read_training_sections(root)};
-  root.allow({"data", "corpus", "vocabulary", "prepare"});
+  root.allow({"data", "corpus", "vocabulary", "factors", "prepare"});
   root.refuse_unknown_keys();
   if (root.has("data")) {
     recipe.data = read_data_folder(root);

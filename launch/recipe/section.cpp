@@ -29,6 +29,10 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+bool is_file(const toml::source_region& source) {
+  return source.path && !source.path->starts_with("--set ");
+}
+
 // In byte order, whatever the locale. The recipe's own folder is no part of the pattern.
 std::vector<fs::path> expand(const fs::path& folder, const std::string& pattern) {
   if (fs::exists(folder / pattern)) return {folder / pattern};
@@ -159,14 +163,14 @@ std::map<int64_t, double> Section::read_knots(std::string_view key) {
 
 fs::path Section::read_path(std::string_view key, std::string text) {
   read(key, text);
-  fs::path path = fs::absolute(*file_).parent_path() / text;
+  fs::path path = folder_of(key) / text;
   if (!fs::exists(path)) fail(key, fmt::format("names {}, which does not exist", path.string()));
   table_->insert_or_assign(key, path.string());
   return path;
 }
 
 std::vector<fs::path> Section::read_files(std::string_view key) {
-  const fs::path folder = fs::absolute(*file_).parent_path();
+  const fs::path folder = folder_of(key);
   std::vector<std::string> patterns;
   read(key, patterns);
   if (patterns.empty()) fail(key, "must name a file");
@@ -245,6 +249,13 @@ void Section::check_range(std::string_view key, double value, Range range) const
   fail(key, fmt::format("is {}, and must be {}", value, bound));
 }
 
+fs::path Section::folder_of(std::string_view key) const {
+  const toml::node* node = table_->get(key);
+  return fs::absolute(node != nullptr && is_file(node->source()) ? fs::path(*node->source().path)
+                                                                 : *file_)
+      .parent_path();
+}
+
 std::string Section::full_name(std::string_view key) const {
   return name_.empty() ? std::string(key) : fmt::format("{}.{}", name_, key);
 }
@@ -254,7 +265,7 @@ void Section::fail(std::string_view key, std::string_view problem) const {
   const toml::source_region& source =
       node != nullptr && node->source().path ? node->source() : table_->source();
   std::string place = source.path ? *source.path : file_->string();
-  if (source.path && place == file_->string()) place += fmt::format(":{}", source.begin.line);
+  if (is_file(source)) place += fmt::format(":{}", source.begin.line);
   throw InputError("{}: {} {}", place, full_name(key), problem);
 }
 

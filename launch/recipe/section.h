@@ -77,6 +77,8 @@ class Section {
   template <typename Value>
   void read_exact(std::string_view key, Value& value, std::string_view expected);
   void check_range(std::string_view key, double value, Range range) const;
+  // That of the file in which the key stands.
+  std::filesystem::path folder_of(std::string_view key) const;
   std::string full_name(std::string_view key) const;
 
   toml::table* table_;

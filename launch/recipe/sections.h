@@ -6,9 +6,10 @@
 
 namespace tarjuma {
 
-// [[corpus]], [vocabulary] and [prepare].
+// [[corpus]], [vocabulary], [factors] and [prepare].
 // `start_from` is the model that gives the vocabulary, or empty.
 PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& start_from);
+FactorMethod read_factor_method(Section& recipe);
 // The seed, [model], [sampling], [[stage]] and [test].
 TrainingOptions read_training_sections(Section& recipe);
 

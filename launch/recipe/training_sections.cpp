@@ -10,10 +10,7 @@
 namespace tarjuma {
 namespace {
 
-constexpr std::array<std::string_view, 2> kModelTypes{"xlm", "transformer"};
-
-enum class OptimiserKind : uint8_t { adam, adamw };
-constexpr std::array<std::string_view, 2> kOptimiserNames{"adam", "adamw"};
+constexpr std::array<std::string_view, 3> kModelTypes{"xlm", "transformer", "lstm"};
 
 // A model that training starts from gives the defaults, and its shape cannot change.
 void refuse_new_shape(const Section& section, const ModelOptions& model,
@@ -31,33 +28,65 @@ void refuse_new_shape(const Section& section, const ModelOptions& model,
   keep("width", model.width, start.width);
   keep("feed_forward", model.feed_forward, start.feed_forward);
   keep("positions", model.positions, start.positions);
+  keep("bidirectional", model.bidirectional, start.bidirectional);
+  keep("tied_embeddings", model.tied_embeddings, start.tied_embeddings);
+  keep("embedding_scale", model.embedding_scale, start.embedding_scale);
 }
 
-ModelOptions read_model(Section section, const std::optional<ModelOptions>& start) {
-  ModelOptions model = start.value_or(ModelOptions());
-  section.read("type", model.type);
-  section.choose("type", model.type, kModelTypes);
-  if (model.is_pre_norm() && !start) {
+ModelOptions defaults_for(const std::string& type, FactorMethod factors) {
+  if (type == "lstm")
+    return {.type = type,
+            .layers = 2,
+            .heads = 1,
+            .width = 500,
+            .positions = 2048,
+            .dropout = 0.3,
+            .attention_dropout = 0};
+  ModelOptions model{.type = type};
+  if (factors == FactorMethod::strings) model.positions = 256 * kStringGrowth;
+  if (model.is_pre_norm()) {
     model.attention_dropout = 0;
     model.norm_epsilon = 1e-5;
   }
-  section.read("layers", model.layers, {1, 1000});
-  if (!model.has_decoder()) model.decoder_layers = model.layers;
+  return model;
+}
+
+void read_transformer(Section& section, ModelOptions& model, bool is_new) {
   section.read("decoder_layers", model.decoder_layers, {1, 1000});
   section.read("heads", model.heads, {1, 1 << 10});
-  section.read("width", model.width, {1, 1 << 16});
-  if (!start) model.feed_forward = 4 * model.width;
+  if (is_new) model.feed_forward = 4 * model.width;
   section.read("feed_forward", model.feed_forward, {1, 1 << 18});
-  section.read("positions", model.positions, {2, 1 << 17});
-  section.read("dropout", model.dropout, {0, 0.99});
   section.read("attention_dropout", model.attention_dropout, {0, 0.99});
   section.read("norm_epsilon", model.norm_epsilon, {1e-30, 1});
+}
+
+ModelOptions read_model(Section section, const std::optional<ModelOptions>& start,
+                        FactorMethod factors) {
+  std::string type = start.value_or(ModelOptions()).type;
+  section.read("type", type);
+  section.choose("type", type, kModelTypes);
+  ModelOptions model = start.value_or(defaults_for(type, factors));
+  model.type = type;
+  section.read("layers", model.layers, {1, 1000});
+  if (!model.has_decoder()) model.decoder_layers = model.layers;
+  section.read("width", model.width, {1, 1 << 16});
+  section.read("positions", model.positions, {2, 1 << 17});
+  section.read("dropout", model.dropout, {0, 0.99});
+  if (model.is_recurrent()) {
+    section.read("bidirectional", model.bidirectional);
+    section.read("tied_embeddings", model.tied_embeddings);
+    section.read("embedding_scale", model.embedding_scale, {0, 1000, true});
+  } else {
+    read_transformer(section, model, !start);
+  }
   section.refuse_unknown_keys();
   if (start) refuse_new_shape(section, model, *start);
   if (model.width % model.heads != 0) {
     section.fail("width", fmt::format("is {}, and must be a multiple of heads ({})", model.width,
                                       model.heads));
   }
+  if (model.bidirectional && model.width % 2 != 0)
+    section.fail("width", "must be even, since two directions share it");
   return model;
 }
 
@@ -93,12 +122,19 @@ std::map<Objective, Weight> read_objectives(Section& stage) {
   return objectives;
 }
 
-void read_batches(Section& section, SamplingOptions& sampling) {
+void read_batches(Section& section, const ModelOptions& model, SamplingOptions& sampling) {
   sampling.objectives = read_objectives(section);
+  for (const auto& [objective, weight] : sampling.objectives) {
+    if (has_source(objective) || !model.is_recurrent()) continue;
+    section.fail("objectives",
+                 fmt::format("has {}, and an LSTM learns only mt, denoise and backtranslate",
+                             name_of(objective)));
+  }
+  if (model.is_recurrent() && !section.has("batch_tokens")) sampling.batch_sentences = 128;
   sampling.corpora = section.read_weights("corpora");
   section.read("directions", sampling.directions);
   section.refuse_both("batch_tokens", "batch_sentences");
-  if (section.has("batch_sentences")) {
+  if (section.has("batch_sentences") || sampling.batch_sentences > 0) {
     section.read("batch_sentences", sampling.batch_sentences, {1, 1 << 16});
   } else {
     // Counts are summed in float32, which is exact up to 2^24.
@@ -112,14 +148,16 @@ void read_batches(Section& section, SamplingOptions& sampling) {
   section.read("noise_mask", sampling.noise.mask, kBelowOne);
 }
 
-OptimiserOptions read_optimiser(Section& section, bool is_modern) {
-  OptimiserOptions optimiser =
-      is_modern ? OptimiserOptions{.beta2 = 0.98, .clip = 1} : OptimiserOptions();
-  OptimiserKind kind = is_modern ? OptimiserKind::adamw : OptimiserKind::adam;
-  section.read_choice("optimiser", kind, kOptimiserNames);
-  if (kind == OptimiserKind::adamw) optimiser.weight_decay = 0.01;
+OptimiserOptions read_optimiser(Section& section, const ModelOptions& model) {
+  OptimiserOptions optimiser;
+  if (model.is_pre_norm()) optimiser = {.kind = OptimiserKind::adamw, .beta2 = 0.98, .clip = 1};
+  if (model.is_recurrent()) optimiser.kind = OptimiserKind::sgd;
+  section.read_choice("optimiser", optimiser.kind, kOptimiserNames);
+  if (optimiser.kind == OptimiserKind::sgd) optimiser.loss_over = SizeUnit::sentences;
+  section.read_choice("loss_over", optimiser.loss_over, kSizeUnitNames);
+  if (optimiser.kind == OptimiserKind::adamw) optimiser.weight_decay = 0.01;
   section.read("weight_decay", optimiser.weight_decay, kNotNegative);
-  if (kind == OptimiserKind::adam && optimiser.weight_decay > 0) {
+  if (optimiser.kind != OptimiserKind::adamw && optimiser.weight_decay > 0) {
     section.fail("weight_decay", R"(needs optimiser = "adamw")");
   }
   section.read("beta1", optimiser.beta1, kBelowOne);
@@ -130,9 +168,12 @@ OptimiserOptions read_optimiser(Section& section, bool is_modern) {
   return optimiser;
 }
 
-ScheduleOptions read_schedule(Section& section, bool is_modern) {
-  ScheduleOptions schedule =
-      is_modern ? ScheduleOptions{Schedule::warmup_decay, 2e-3} : ScheduleOptions();
+ScheduleOptions read_schedule(Section& section, const ModelOptions& model,
+                              OptimiserKind optimiser) {
+  ScheduleOptions schedule;
+  if (model.is_pre_norm()) schedule = {Schedule::warmup_decay, 2e-3};
+  if (model.is_recurrent()) schedule.learning_rate = 1e-3;
+  if (optimiser == OptimiserKind::sgd) schedule.learning_rate = 1;
   section.read_choice("schedule", schedule.kind, kScheduleNames);
   section.read("learning_rate", schedule.learning_rate, kPositive);
   if (schedule.kind == Schedule::inverse_sqrt) schedule.warmup = 4000;
@@ -151,12 +192,13 @@ StageOptions read_stage(Section& section, const TrainingOptions& so_far,
                  "would throw away the stages before. Only the first stage can have it");
   }
   section.read_name("name", stage.name);
-  read_batches(section, stage.sampling);
-  stage.optimiser = read_optimiser(section, so_far.model.is_pre_norm());
-  stage.schedule = read_schedule(section, so_far.model.is_pre_norm());
+  read_batches(section, so_far.model, stage.sampling);
+  stage.optimiser = read_optimiser(section, so_far.model);
+  stage.schedule = read_schedule(section, so_far.model, stage.optimiser.kind);
   section.refuse_both("steps", "time");
   if (section.has("steps")) section.read("steps", stage.steps, kPositive);
   if (section.has("time")) stage.seconds = section.read_seconds("time", "");
+  if (so_far.model.is_recurrent()) stage.label_smoothing = 0;
   section.read("label_smoothing", stage.label_smoothing, kBelowOne);
   section.read_choice("valid_metric", stage.valid_metric, kValidMetricNames);
   section.read("valid_every", stage.valid_every, kPositive);
@@ -179,6 +221,7 @@ TestOptions read_test(Section section) {
   section.read_choice("length_penalty", test.search.length_penalty, kLengthPenaltyNames);
   section.read("alpha", test.search.alpha, {0, 10});
   section.read("coverage_penalty", test.search.coverage_penalty, {0, 10});
+  section.read_choice("spacing", test.search.spacing, kSpacingNames);
   section.read_choice("tokenize", test.tokeniser, kTokeniserNames);
   section.refuse_unknown_keys();
   return test;
@@ -196,7 +239,7 @@ TrainingOptions read_training_sections(Section& recipe) {
     options.start_from = find_model(stages[0].read_path("start_from"));
     start = check_model(options.start_from).model;
   }
-  options.model = read_model(recipe.table("model"), start);
+  options.model = read_model(recipe.table("model"), start, read_factor_method(recipe));
   options.test = read_test(recipe.table("test"));
   const SamplingOptions sampling = read_sampling(recipe.table("sampling"));
   for (Section& section : stages) {

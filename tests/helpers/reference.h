@@ -20,9 +20,13 @@ Tensor attention(const Tensor& queries, const Tensor& keys_values, const Attenti
                  const Dropout& dropout);
 Tensor summed_cross_entropy(const Tensor& logits, const Tensor& targets, double smoothing = 0);
 
-// The logits of the predicted rows, with every row computed in every layer.
+// The logits of the predicted rows, with every row computed in every layer. `states` gets the last.
 Tensor transformer_logits(const NamedTensors& weights, const ModelOptions& options,
-                          const DeviceBatch& batch, Objective objective);
+                          const DeviceBatch& batch, Objective objective, Tensor* states = nullptr);
+// A sentence and a step at a time, with Luong's formulas as they are written.
+Tensor lstm_logits(const NamedTensors& weights, const ModelOptions& options,
+                   const DeviceBatch& batch, Tensor* states);
+Tensor tag_loss(const NamedTensors& weights, const DeviceRows& rows, const Tensor& states);
 
 // Whether the largest difference is within `tolerance` of the largest value, or of 1.
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected,

@@ -96,6 +96,50 @@ TEST_F(Recipes, TheTransformerHasModernDefaults) {
   EXPECT_GT(options.stages[0].optimiser.weight_decay, 0);
 }
 
+TEST_F(Recipes, OneExtendsAnotherAndPathsAndErrorsFollowTheirFile) {
+  load();
+  const std::string extends = "extends = '../मेरा [1] folder/r.toml'\n";
+  write("other/v.hi", "x");
+  const Recipe recipe = load_recipe(write("other/r.toml", extends + R"(
+corpus = [{ files = { hi = "v.hi" }, role = "valid" }]
+stage = [{ name = "one", time = "1m" }, { objectives = ["clm"], steps = 2 }]
+)"));
+  EXPECT_TRUE(fs::equivalent(recipe.text.corpora.at(0).parts[0][0], path(folder_ / "a.hi")));
+  EXPECT_EQ(recipe.text.corpora.at(1).parts[0][0], path("other/v.hi"));
+  EXPECT_EQ(recipe.training.stages.at(0).seconds, 60);
+  EXPECT_TRUE(recipe.training.stages[0].sampling.objectives.contains(Objective::mlm));
+  EXPECT_EQ(recipe.training.stages.at(1).steps, 2);
+  EXPECT_THAT(recipe.resolved_toml, Not(HasSubstr("extends")));
+
+  write(folder_ / "r.toml", text_ + "stpes = 1\n");
+  EXPECT_THAT(refusal_of([&] { load_recipe(path("other/r.toml")); }),
+              HasSubstr("folder/r.toml:7: stage.one.stpes"));
+  write(folder_ / "r.toml", extends);
+  EXPECT_THAT(refusal_of([&] { load_recipe(path("other/r.toml")); }), HasSubstr("in a circle"));
+}
+
+TEST_F(Recipes, TheSevenFactoredSystemsHaveThePapersSettings) {
+  fs::copy(source_path("configs/factored"), path("paper"));
+  write("paper/en_ewt-ud-train.conllu", "x");
+  for (const std::string other : {"bho", "mag", "sd", "lv"}) {
+    for (const char* name : {"train", "valid", "test"}) {
+      for (const char* language : {"en", other.c_str()})
+        write(fmt::format("paper/en-{}/{}.{}", other, name, language), "x");
+    }
+  }
+  for (const std::string direction :
+       {"en-bho", "bho-en", "en-mag", "mag-en", "en-sd", "sd-en", "en-lv"}) {
+    const Recipe recipe = load_recipe(path("paper") / (direction + ".toml"));
+    const StageOptions& stage = recipe.training.stages.at(0);
+    EXPECT_THAT(stage.sampling.directions, ElementsAre(direction));
+    EXPECT_EQ(recipe.text.factors.method, FactorMethod::strings);
+    EXPECT_EQ(stage.optimiser.kind, OptimiserKind::sgd);
+    EXPECT_EQ(stage.optimiser.loss_over, SizeUnit::sentences);
+    EXPECT_EQ(stage.schedule.learning_rate, 1);
+    EXPECT_EQ(stage.label_smoothing, 0);
+  }
+}
+
 TEST_F(Recipes, ThePapersRecipeLoadsWithTlmAlone) {
   for (const char* name : {"mono/a", "train", "valid", "test"}) {
     for (const char* language : {"hi", "mr"})

@@ -19,6 +19,11 @@ TEST_P(Devices, PassTheSelfCheckAtEveryHeadSize) {
   }
 }
 
+TEST_P(Devices, PassTheSelfCheckOfAnLstmWithFactors) {
+  EXPECT_NO_THROW(check_device(
+      test_device(), {.type = "lstm", .decoder_layers = 2, .factors = {.languages = {"en"}}}));
+}
+
 TEST_P(Devices, RunningOutOfMemoryIsRecognised) {
   const auto is_recognised = [](int64_t length) {
     try {

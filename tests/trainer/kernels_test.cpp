@@ -287,7 +287,7 @@ TEST_P(Kernels, PredictInChunks) {
   }
 }
 
-AdamStep random_adam_step(int64_t length) {
+OptimiserStep random_adam_step(int64_t length) {
   const Tensor weights = normal({length});
   return {.weights = weights,
           .gradients = weights.new_zeros({length}),
@@ -301,7 +301,7 @@ AdamStep random_adam_step(int64_t length) {
 
 TEST_P(Kernels, ClippedAdamW) {
   for (const int64_t length : {1, 37, 40'001}) {
-    AdamStep step = random_adam_step(length);
+    OptimiserStep step = random_adam_step(length);
     Tensor weights = plain_copy(step.weights);
     Tensor first = weights * 0;
     Tensor second = weights * 0;
@@ -325,13 +325,26 @@ TEST_P(Kernels, ClippedAdamW) {
 }
 
 TEST_P(Kernels, AdamIgnoresGradientsThatAreNotFinite) {
-  const AdamStep step = random_adam_step(100);
+  const OptimiserStep step = random_adam_step(100);
   const Tensor before = step.weights.clone();
   step.gradients.fill_(1)[50].fill_(NAN);
   EXPECT_FALSE(std::isfinite(Backend::current().adam(step).item<double>()));
   EXPECT_TRUE(step.weights.equal(before));
   EXPECT_FALSE(step.gradients.any().item<bool>());
   EXPECT_FALSE(step.second_moments.any().item<bool>());
+}
+
+TEST_P(Kernels, SgdDividesClipsAndSkipsWhatIsNotFinite) {
+  OptimiserStep step = random_adam_step(40'000);
+  step.gradients.normal_();
+  const Tensor expected =
+      step.weights - step.gradients / step.gradients.norm() * step.learning_rate;
+  EXPECT_GT(Backend::current().sgd(step).item<double>(), 1);
+  EXPECT_TRUE(is_close(step.weights, expected, 1e-6));
+  step.gradients[3].fill_(NAN);
+  EXPECT_FALSE(std::isfinite(Backend::current().sgd(step).item<double>()));
+  EXPECT_TRUE(is_close(step.weights, expected, 1e-6));
+  EXPECT_FALSE(step.gradients.any().item<bool>());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "tests/helpers/fixtures.h"
 #include "tests/helpers/reference.h"
+#include "trainer/kernels/operations.h"
 #include "trainer/loop/batch_runner.h"
 #include "trainer/model/model_folder.h"
 #include "trainer/model/network.h"
@@ -23,22 +24,48 @@ class Model : public DeviceTest {
     if (!IsSkipped()) build("xlm", 0);
   }
 
-  void build(const std::string& type, int64_t decoder_layers) {
-    network_.emplace(ModelOptions{.type = type,
-                                  .layers = 3,
-                                  .decoder_layers = decoder_layers,
-                                  .heads = 3,
-                                  .width = 24,
-                                  .feed_forward = 50,
-                                  .positions = 25,
-                                  .dropout = 0.1,
-                                  .attention_dropout = draws_own_attention_masks() ? 0 : 0.2,
-                                  .vocabulary_size = 101,
-                                  .languages = {"hi", "mr"}},
-                     test_device().traits.place, test_device().traits.precision, Use::training);
+  void build(const std::string& type, int64_t decoder_layers,
+             const std::function<void(ModelOptions&)>& change = {}) {
+    ModelOptions options{.type = type,
+                         .layers = 3,
+                         .decoder_layers = decoder_layers,
+                         .heads = 3,
+                         .width = 24,
+                         .feed_forward = 50,
+                         .positions = 25,
+                         .dropout = 0.1,
+                         .attention_dropout = draws_own_attention_masks() ? 0 : 0.2,
+                         .vocabulary_size = 101,
+                         .languages = {"hi", "mr"}};
+    if (change) change(options);
+    network_.emplace(options, test_device().traits.place, test_device().traits.precision,
+                     Use::training);
     parameters_ = &network_->parameters;
     model_ = &network_->model;
     parameters_->initialise(Key(1));
+    for (const auto& [name, weight] : parameters_->by_name(parameters_->values())) {
+      if (!weight.any().item<bool>() && change) weight.normal_(0, 0.2);
+    }
+    parameters_->update_operands();
+  }
+
+  static void add_factors(ModelOptions& options) { options.factors = {9, 6, {"mr"}}; }
+  static int32_t random_factors(Random& random) {
+    const auto draw = [&](Factor factor, int64_t size) {
+      return pack_factor(factor, static_cast<int32_t>(random.below(size)));
+    };
+    const int32_t stem = draw(Factor::stem, 9);
+    const int32_t tag = draw(Factor::tag, 6);
+    return stem | tag | draw(Factor::part, kWordParts);
+  }
+
+  void expect_gradients(const NamedTensors& weights) const {
+    for (const auto& [name, gradient] : parameters_->by_name(parameters_->gradients())) {
+      const Tensor& expected = weights.at(name).grad();
+      EXPECT_TRUE(is_close(gradient, expected.defined() ? expected : weights.at(name) * 0,
+                           2 * precision_of_device()))
+          << name;
+    }
   }
 
   static DeviceBatch sent(const Batch& batch) { return {batch, test_device().traits.place}; }
@@ -75,7 +102,7 @@ class Model : public DeviceTest {
 
   std::optional<Network> network_;
   const Parameters* parameters_ = nullptr;
-  const Transformer* model_ = nullptr;
+  const tarjuma::Model* model_ = nullptr;
 };
 TARJUMA_ON_EVERY_DEVICE(Model);
 
@@ -96,18 +123,82 @@ TEST_P(Model, LossAndGradientsMatchPlainAtenWithDropoutOn) {
         .backward();
     EXPECT_TRUE(is_close(learn_batch(*model_, objective, sent(batch), 0.1)[kLoss],
                          reference::summed_cross_entropy(logits, on_host.targets)));
-    for (const auto& [name, gradient] : parameters_->by_name(parameters_->gradients())) {
-      const Tensor& expected = weights.at(name).grad();
-      EXPECT_TRUE(is_close(gradient, expected.defined() ? expected : weights.at(name) * 0,
-                           2 * precision_of_device()))
-          << name;
+    expect_gradients(weights);
+  }
+}
+
+TEST_P(Model, TheLstmAndTrueFactorsMatchPlainAtenWithDropoutOn) {
+  const std::vector<std::pair<std::string, std::function<void(ModelOptions&)>>> cases{
+      {"lstm", [](ModelOptions& options) { options.layers = 2; }},
+      {"lstm",
+       [](ModelOptions& options) { options.bidirectional = options.tied_embeddings = true; }},
+      {"lstm",
+       [](ModelOptions& options) {
+         options.layers = 1;
+         options.width = 70;
+         options.embedding_scale = 3;
+         add_factors(options);
+       }},
+      {"transformer", add_factors}};
+  for (const auto& [type, change] : cases) {
+    build(type, 2, change);
+    const ModelOptions& options = model_->options();
+    Batch batch = random_batch(Objective::mt);
+    Random random(Key(4));
+    for (auto* factors : {&batch.factors, &batch.source.factors})
+      std::ranges::generate(*factors, [&] { return random_factors(random); });
+    const DeviceBatch on_host(batch, at::kCPU);
+    const NamedTensors weights = plain_weights();
+    Tensor states;
+    const Tensor logits =
+        type == "lstm"
+            ? reference::lstm_logits(weights, options, on_host, &states)
+            : reference::transformer_logits(weights, options, on_host, Objective::mt, &states);
+    const Tensor loss = reference::summed_cross_entropy(logits, on_host.targets);
+    (options.factors.languages.empty() ? loss
+                                       : loss + reference::tag_loss(weights, on_host, states))
+        .backward();
+    EXPECT_TRUE(is_close(learn_batch(*model_, Objective::mt, sent(batch))[kLoss], loss));
+    expect_gradients(weights);
+  }
+}
+
+TEST_P(Model, DecodingReadsEachPiecesLikeliestTagWithTheNextPiece) {
+  if (test_device().traits.precision != at::kFloat)
+    GTEST_SKIP() << "rounding may choose another tag";
+  const c10::NoGradGuard no_gradients;
+  for (const char* type : {"transformer", "lstm"}) {
+    build(type, 2, add_factors);
+    const NamedTensors weights = parameters_->by_name(parameters_->values());
+    Random random(Key(5));
+    const Sentence source{{1, 7, 8, 1}, 1, {0, random_factors(random), random_factors(random), 0}};
+    const std::vector<Prompt> prompts{{source, 0}, {source, 1}};
+    const auto decoding = model_->start(prompts, /*tracks_coverage=*/false);
+    std::vector<Sentence> written{{{1}, 0}, {{1}, 1}};
+    for (int step = 1; step <= 6; ++step) {
+      std::swap(written[0], written[1]);
+      const Tensor logits = decoding->step(
+          std::array{1, 0}, std::array{written[0].tokens.back(), written[1].tokens.back()});
+      for (int row = 0; row < 2; ++row) {
+        Sentence& target = written[row];
+        target.tokens.push_back(static_cast<Token>(random.below(101)));
+        Batch batch;
+        batch.append(Sequence::translation(source, target));
+        const Tensor states = model_->read(Objective::mt, sent(batch), {});
+        EXPECT_TRUE(is_close(logits[row], kernels::linear(states, model_->output())[-1]));
+        const Tensor tags =
+            weights.at("factors.output.weight").mv(states[-1]) + weights.at("factors.output.bias");
+        const bool is_tagged = step > 1 && target.language == 1;
+        target.factors.push_back(
+            is_tagged ? pack_factor(Factor::tag, tags.argmax().item<int32_t>() + 1) : 0);
+      }
     }
   }
 }
 
 TEST_P(Model, CachedDecodingEqualsUncached) {
   const c10::NoGradGuard no_gradients;
-  for (const char* type : {"xlm", "transformer"}) {
+  for (const char* type : {"xlm", "transformer", "lstm"}) {
     build(type, 2);
     const std::vector<Prompt> prompts{{{{1, 7, 8, 9, 1}, 0}, 1}, {{{1, 30, 1}, 1}, 0}};
     const auto decoding = model_->start(prompts, /*tracks_coverage=*/true);
@@ -126,7 +217,8 @@ TEST_P(Model, CachedDecodingEqualsUncached) {
         target.tokens.push_back(1);
         batch.append(Sequence::translation(prompts[prompt].source, target));
       }
-      const Tensor uncached = kernels::linear(model_->translate(sent(batch), {}), model_->output());
+      const Tensor uncached =
+          kernels::linear(model_->read(Objective::mt, sent(batch), {}), model_->output());
       EXPECT_TRUE(is_close(decoding->step(parents, tokens),
                            uncached.slice(0, step - 1, std::nullopt, step)));
       EXPECT_NEAR(decoding->coverage().sum(1).mean().item<double>(), step, 1e-4);
@@ -184,7 +276,7 @@ TEST_P(Model, MicroBatchesAddUpToTheWholeBatch) {
 }
 
 TEST_P(Model, PaddingAndReplayingChangeNothing) {
-  build("xlm", 1);
+  build("xlm", 1, add_factors);
   BatchRunner runner(*model_, test_device());
   for (const Objective objective : {Objective::mlm, Objective::clm, Objective::mt}) {
     std::vector<Sequence> sequences = random_sequences(objective);
@@ -207,15 +299,17 @@ TEST_P(Model, PaddingAndReplayingChangeNothing) {
 }
 
 TEST_P(Model, GradientsAreFinalWhenAnnounced) {
-  for (const char* type : {"xlm", "transformer"}) {
+  for (const std::string type : {"xlm", "transformer", "lstm"}) {
     build(type, 2);
     for (const Objective objective : {Objective::mlm, Objective::mt}) {
+      if (type == "lstm" && objective == Objective::mlm) continue;
       std::vector<Tensor> announced;
       learn_batch(*model_, objective, sent(random_batch(objective)), 0, [&](int64_t offset) {
         announced.push_back(parameters_->gradients().slice(0, offset).clone());
       });
-      ASSERT_EQ(announced.size(), has_source(objective) ? 5 : 3);
-      EXPECT_LT(announced[0].numel(), announced[2].numel());
+      const size_t layers = has_source(objective) ? 5 : 3;
+      ASSERT_EQ(announced.size(), type == "lstm" ? 2 : layers);
+      EXPECT_LT(announced[0].numel(), announced.back().numel());
       for (const Tensor& tail : announced)
         EXPECT_TRUE(parameters_->gradients().slice(0, -tail.numel()).equal(tail));
     }

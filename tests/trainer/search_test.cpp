@@ -14,7 +14,7 @@
 namespace tarjuma::tests {
 namespace {
 
-using Pieces = std::vector<Token>;
+using Tokens = std::vector<Token>;
 
 // Six pieces, of which 1 is </s>, and 0 and 3 are banned.
 class Search : public DeviceTest {
@@ -40,13 +40,13 @@ class Search : public DeviceTest {
             test_device().traits.place,
             batch_tokens};
   }
-  static Request request_for(const Pieces& source, int64_t most_pieces) {
+  static Request request_for(const Tokens& source, int64_t most_pieces) {
     return {{Sentence::framed(source, 0, 1), 1}, most_pieces};
   }
 
   // Each piece's, and that of </s>, by plain ATen with no cache.
   static Tensor log_probabilities(const Network& network, const Request& request,
-                                  const Pieces& pieces) {
+                                  const Tokens& pieces) {
     NamedTensors weights = network.parameters.by_name(network.parameters.values());
     for (auto& [name, weight] : weights) weight = reference::leaf(weight);
     Batch batch;
@@ -57,10 +57,10 @@ class Search : public DeviceTest {
         .gather(1, sent.targets.to(at::kLong).unsqueeze(1));
   }
 
-  static std::vector<Pieces> all_outputs(size_t most_pieces) {
-    std::vector<Pieces> all{{2}, {4}, {5}};
+  static std::vector<Tokens> all_outputs(size_t most_pieces) {
+    std::vector<Tokens> all{{2}, {4}, {5}};
     for (size_t i = 0; all[i].size() < most_pieces; ++i) {
-      const Pieces start = all[i];
+      const Tokens start = all[i];
       for (const Token piece : {2, 4, 5}) all.emplace_back(start).push_back(piece);
     }
     return all;
@@ -73,8 +73,8 @@ TEST_P(Search, AFullWidthBeamEqualsExhaustiveSearch) {
   const Request request = request_for({2, 5, 4}, 3);
   const double tolerance = 10 * precision_of_device();
   for (const LengthPenalty penalty : {LengthPenalty::xlm, LengthPenalty::gnmt}) {
-    std::map<Pieces, double> scores;
-    for (const Pieces& pieces : all_outputs(3)) {
+    std::map<Tokens, double> scores;
+    for (const Tokens& pieces : all_outputs(3)) {
       const auto length = static_cast<double>(pieces.size() + 1);
       scores[pieces] = log_probabilities(network, request, pieces).sum().item<double>() /
                        std::pow(penalty == LengthPenalty::xlm ? length : (5 + length) / 6, 0.7);
@@ -134,12 +134,12 @@ TEST_P(Search, SamplesFollowTheTemperedDistribution) {
   const Network network = make_network(6);
   std::vector requests(300, request_for({4}, 1));
   for (size_t i = 0; i < requests.size(); ++i) requests[i].key = Key(i);
-  std::map<Pieces, double> counts;
+  std::map<Tokens, double> counts;
   for (const Hypotheses& found : searcher_for(network.model).search(requests, {.temperature = 2}))
     ++counts[found[0].pieces];
   std::vector<double> seen;
   std::vector<double> chances;
-  for (const Pieces& pieces : all_outputs(1)) {
+  for (const Tokens& pieces : all_outputs(1)) {
     seen.push_back(counts[pieces]);
     chances.push_back(
         std::exp(log_probabilities(network, requests[0], pieces)[0].item<double>() / 2));
@@ -156,7 +156,7 @@ TEST_F(Splitting, IsAtSentenceEndsAndThenWordsAndLosesNothing) {
   const Vocabulary vocabulary = prepare().vocabulary;
   const auto parts_of = [&](const std::string& line, Lengths learnt) {
     Lines parts;
-    for (const Pieces& part : split_line(line, vocabulary, learnt)) {
+    for (const auto& [part, factors] : LineEncoder{vocabulary, {}, "hi"}.split(line, learnt)) {
       EXPECT_LE(std::ssize(part), learnt.longest);
       parts.push_back(vocabulary.decode(part));
     }

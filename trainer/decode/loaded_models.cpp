@@ -37,16 +37,21 @@ Direction choose_direction(const fs::path& folder, const ModelOptions& model,
 
 LoadedModels::LoadedModels(std::span<const fs::path> folders, Direction wanted,
                            const DeviceTraits& device)
-    : vocabulary_(find_model(folders[0]) / kVocabularyFile), direction_(std::move(wanted)) {
+    : vocabulary_(find_model(folders[0]) / kVocabularyFile),
+      factoring_(Factoring::in_folder(find_model(folders[0]))),
+      direction_(std::move(wanted)) {
   for (const fs::path& given : folders) {
     const fs::path folder = find_model(given);
     const ModelSettings settings = check_model(folder);
     direction_ = choose_direction(given, settings.model, direction_);
-    if (!networks_.empty() && (settings.vocabulary_hash != vocabulary_.hash() ||
-                               settings.model.languages != options().languages ||
-                               settings.model.positions != options().positions)) {
+    if (!networks_.empty() &&
+        (settings.vocabulary_hash != vocabulary_.hash() ||
+         settings.factors_hash != Factoring::hash_of(find_model(folders[0])) ||
+         settings.model.languages != options().languages ||
+         settings.model.positions != options().positions)) {
       throw InputError(
-          "{} and {} cannot work together: they need the same vocabulary, languages and positions",
+          "{} and {} cannot work together: they need the same vocabulary, factors, languages and "
+          "positions",
           folders[0].string(), given.string());
     }
     load_weights(

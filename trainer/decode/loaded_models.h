@@ -20,12 +20,14 @@ class LoadedModels {
                const DeviceTraits& device);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
+  const Factoring& factoring() const { return factoring_; }
   const Direction& direction() const { return direction_; }
   const ModelOptions& options() const { return networks_[0].model.options(); }
   Ensemble ensemble() const;
 
  private:
   Vocabulary vocabulary_;
+  Factoring factoring_;
   Direction direction_;
   std::deque<Network> networks_;
 };

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "datasets/factors/options.h"
+
 namespace tarjuma {
 
 // With n pieces, a log probability is divided by (n + 1)^alpha, or by ((n + 6) / 6)^alpha.
@@ -18,6 +20,7 @@ struct SearchOptions {
   double alpha = 1;
   double coverage_penalty = 0;  // GNMT's beta.
   double temperature = 0;       // If positive, each piece is drawn, and there is no beam.
+  Spacing spacing = Spacing::natural;
 };
 
 }  // namespace tarjuma

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trainer/decode/splitting.h"
-
 namespace tarjuma {
 namespace {
 
@@ -18,10 +16,11 @@ int32_t id_of(const std::string& language, const ModelOptions& model) {
 }  // namespace
 
 Translator::Translator(const Searcher& searcher, const ModelOptions& model,
-                       const Vocabulary& vocabulary, const Direction& direction,
-                       SearchOptions options)
+                       const Vocabulary& vocabulary, const Factoring& factoring,
+                       const Direction& direction, SearchOptions options)
     : searcher_(searcher),
-      vocabulary_(vocabulary),
+      source_{vocabulary, factoring, direction.from},
+      target_{vocabulary, factoring, direction.to},
       options_(options),
       from_(id_of(direction.from, model)),
       to_(id_of(direction.to, model)),
@@ -35,9 +34,10 @@ Translator::Translator(const Searcher& searcher, const ModelOptions& model,
   learnt_.longest = std::max<int64_t>(std::min(learnt_.longest, fitting), 1);
 }
 
-Request Translator::request_for(std::span<const Token> pieces) const {
-  const int64_t most = std::llround(growth_ * static_cast<double>(pieces.size())) + kSparePieces;
-  return {.prompt = {Sentence::framed(pieces, from_, vocabulary_.end_of_sentence()), to_},
+Request Translator::request_for(const Pieces& pieces) const {
+  const int64_t most =
+      std::llround(growth_ * static_cast<double>(pieces.tokens.size())) + kSparePieces;
+  return {.prompt = {Sentence::framed(pieces, from_, source_.vocabulary.end_of_sentence()), to_},
           .most_pieces = std::min(most, most_pieces_)};
 }
 
@@ -49,7 +49,7 @@ std::vector<std::vector<Translation>> Translator::translate(std::span<const std:
   std::vector<size_t> starts{0};
   for (const std::string& line : lines) {
     Random keys(key.with(first_line++));
-    for (const std::vector<Token>& part : split_line(line, vocabulary_, learnt_)) {
+    for (const Pieces& part : source_.split(line, learnt_)) {
       for (int64_t sample = 0; sample < samples; ++sample) {
         requests.emplace_back(request_for(part)).key = Key(keys.bits());
       }
@@ -67,7 +67,9 @@ std::vector<std::vector<Translation>> Translator::translate(std::span<const std:
       if (samples == 1) joined.resize(std::min(joined.size(), found[part].size()));
       for (size_t n = 0; n < joined.size(); ++n) {
         const Hypothesis& hypothesis = samples == 1 ? found[part][n] : found[part + n][0];
-        joined[n].text += (part == begin ? "" : " ") + vocabulary_.decode(hypothesis.pieces);
+        joined[n].text += (part == begin ? "" : " ") +
+                          target_.factoring.restore(target_.vocabulary.decode(hypothesis.pieces),
+                                                    target_.language, options_.spacing);
         joined[n].log_probability += hypothesis.log_probability;
         joined[n].score +=
             hypothesis.score * static_cast<double>(samples) / static_cast<double>(end - begin);
@@ -79,16 +81,16 @@ std::vector<std::vector<Translation>> Translator::translate(std::span<const std:
 }
 
 bool Translator::can_score(const std::string& line, const std::string& translation) const {
-  return std::max(std::ssize(vocabulary_.encode(line)),
-                  std::ssize(vocabulary_.encode(translation))) <= most_pieces_;
+  return std::max(std::ssize(source_.encode(line).tokens),
+                  std::ssize(target_.encode(translation).tokens)) <= most_pieces_;
 }
 
 std::vector<Translation> Translator::score(std::span<const std::string> lines,
                                            std::span<const std::string> translations) const {
   std::vector<Request> requests;
   for (size_t i = 0; i < lines.size(); ++i) {
-    requests.emplace_back(request_for(vocabulary_.encode(lines[i]))).given =
-        vocabulary_.encode(translations[i]);
+    requests.emplace_back(request_for(source_.encode(lines[i]))).given =
+        target_.encode(translations[i]).tokens;
   }
   SearchOptions options = options_;
   options.beam = 1;

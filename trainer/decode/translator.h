@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "trainer/decode/search.h"
-#include "trainer/model/options.h"
+#include "trainer/decode/splitting.h"
 
 namespace tarjuma {
 
@@ -27,7 +27,7 @@ struct Translation {
 class Translator {
  public:
   Translator(const Searcher& searcher, const ModelOptions& model, const Vocabulary& vocabulary,
-             const Direction& direction, SearchOptions options);
+             const Factoring& factoring, const Direction& direction, SearchOptions options);
 
   // For each line, `count` samples, or up to that many of the best translations. Line i is sampled
   // under `key` with `first_line + i`.
@@ -41,10 +41,11 @@ class Translator {
                                  std::span<const std::string> translations) const;
 
  private:
-  Request request_for(std::span<const Token> pieces) const;
+  Request request_for(const Pieces& pieces) const;
 
   const Searcher& searcher_;
-  const Vocabulary& vocabulary_;
+  LineEncoder source_;
+  LineEncoder target_;
   SearchOptions options_;
   int32_t from_;
   int32_t to_;

@@ -28,6 +28,8 @@ class Backend {
   virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const;
   virtual void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                             Tensor& out) const;
+  // A right factor of many `multiply` calls, in the layout that they read fastest.
+  virtual Tensor prepare_factor(const Tensor& b) const { return b; }
   virtual void add_column_sums(const Tensor& x, const Tensor& sums) const = 0;
 
   virtual void embed(std::span<const Lookup> lookups, const Tensor& out) const = 0;
@@ -72,6 +74,19 @@ class Backend {
   virtual void attention_step(const Tensor& queries, const Tensor& keys_values,
                               const StepLayout& layout, const Tensor& out) const = 0;
 
+  // In float32, for one unscaled head, no index, and rows that share no keys. The layout's coverage
+  // holds the probabilities. It adds to both gradients.
+  virtual void attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                                       const StepLayout& layout, const Tensor& d_out,
+                                       const Tensor& d_queries,
+                                       const Tensor& d_keys_values) const = 0;
+
+  // In float32. The gates get their bias and activations, and then give `cell` and `hidden`.
+  virtual void lstm_cell(const LstmCell& rows) const = 0;
+  // The gates become their gradient, and that of `cell_before` is added to `d_cell_before`.
+  virtual void lstm_cell_backward(const LstmCell& rows, const Tensor& d_hidden,
+                                  const Tensor& d_cell, const Tensor& d_cell_before) const = 0;
+
   // Writes each row's Score. With `differentiate`, the logits become the loss's gradient;
   // otherwise they are spoilt. A row with a negative target counts for nothing.
   virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
@@ -81,7 +96,9 @@ class Backend {
 
   // Divides, clips and applies the gradients. Returns their norm before clipping; if that is not
   // finite, weights and moments stay as they were.
-  virtual Tensor adam(const AdamStep& step) const = 0;
+  virtual Tensor adam(const OptimiserStep& step) const = 0;
+  // The same, with neither moments nor decay.
+  virtual Tensor sgd(const OptimiserStep& step) const = 0;
 };
 
 // Chooses the back end of all operations for as long as it lives.

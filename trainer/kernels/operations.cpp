@@ -67,6 +67,13 @@ Tensor embed(const std::vector<Lookup>& lookups) {
   });
 }
 
+Tensor project(const Tensor& x, const Parameter& weight) {
+  const Tensor in = x.detach();
+  return record(product(in, weight.operand.t()), {x}, [in, weight](const Tensor& d_out) {
+    return Gradients{product_backward(in, weight, d_out)};
+  });
+}
+
 Tensor linear(const Tensor& x, const Affine& layer) {
   const Tensor in = x.detach();
   Tensor out = in.new_empty({in.size(0), layer.bias.value.size(0)});
@@ -141,6 +148,14 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Targets& target
   }
   if (differentiate) hidden.backward(d_hidden);
   return scores.sum(0);
+}
+
+Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets) {
+  const Tensor branch = hidden.detach().requires_grad_();
+  predict(branch, output, targets);
+  return record(hidden.detach(), {hidden}, [d_branch = branch.grad()](const Tensor& d_out) {
+    return Gradients{d_branch.add_(d_out)};
+  });
 }
 
 }  // namespace tarjuma::kernels

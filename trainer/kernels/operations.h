@@ -11,6 +11,8 @@ namespace tarjuma::kernels {
 // The sum of one scaled row from each table.
 Tensor embed(const std::vector<Lookup>& lookups);
 
+// A linear layer with no bias.
+Tensor project(const Tensor& x, const Parameter& weight);
 Tensor linear(const Tensor& x, const Affine& layer);
 Tensor linear_gelu(const Tensor& x, const Affine& layer);
 
@@ -40,5 +42,9 @@ Tensor attention_step(const Tensor& queries, const Tensor& keys_values, const St
 // differentiated as soon as it is made, which is what allows it to be thrown away.
 Tensor predict(const Tensor& hidden, const Affine& output, const Targets& targets,
                int64_t logits_per_chunk = Backend::current().logits_per_chunk());
+
+// Learns to predict these targets too. The result stands for `hidden`, and adds this loss's
+// gradient to whatever flows back through it.
+Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets);
 
 }  // namespace tarjuma::kernels

@@ -61,8 +61,18 @@ struct StepLayout {
   Tensor count;
   Tensor index;
   int64_t heads = 1;
-  Tensor
-      coverage;  // If defined, [rows, most keys]: gets the mean of the heads' probabilities added.
+  // If defined, [rows, most keys]: gets the mean of the heads' probabilities added.
+  Tensor coverage;
+  bool is_scaled = true;  // Scores are divided by the root of a head's size.
+};
+
+// Some rows of an LSTM layer, at one step.
+struct LstmCell {
+  Tensor gates;  // [rows, 4 width]: input, forget, candidate and output.
+  Tensor bias;
+  Tensor cell_before;
+  Tensor cell;
+  Tensor hidden;
 };
 
 // The likeliest pieces of each row, best first.
@@ -72,7 +82,7 @@ struct Choices {
   Tensor log_sums;  // For each row, what turns a logit into a log probability.
 };
 
-struct AdamStep {
+struct OptimiserStep {
   Tensor weights;
   Tensor gradients;  // Summed over predictions. They are zero afterwards.
   Tensor first_moments;

@@ -6,7 +6,7 @@
 
 namespace tarjuma {
 
-BatchRunner::BatchRunner(const Transformer& model, Device& device, double label_smoothing)
+BatchRunner::BatchRunner(const Model& model, Device& device, double label_smoothing)
     : model_(model),
       device_(device),
       label_smoothing_(label_smoothing),
@@ -16,7 +16,8 @@ void BatchRunner::learn(Objective objective, const Batch& batch,
                         const GradientsReady& on_gradients) {
   constexpr size_t kMostGraphs = 64;
   const at::Device place = device_.traits.place;
-  if (!device_.traits.replays_graphs) {
+  // An LSTM's launches depend on every sentence's length.
+  if (!device_.traits.replays_graphs || model_.options().is_recurrent()) {
     score_ += learn_batch(model_, objective, {batch, place}, label_smoothing_, on_gradients);
     return;
   }

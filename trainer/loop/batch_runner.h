@@ -7,7 +7,7 @@
 #include "datasets/sampling/options.h"
 #include "datasets/sampling/padding.h"
 #include "trainer/devices/device.h"
-#include "trainer/model/transformer.h"
+#include "trainer/model/model.h"
 
 namespace tarjuma {
 
@@ -15,7 +15,7 @@ namespace tarjuma {
 // there batches are padded to a few shapes, and each shape is captured once and then replayed.
 class BatchRunner {
  public:
-  BatchRunner(const Transformer& model, Device& device, double label_smoothing = 0);
+  BatchRunner(const Model& model, Device& device, double label_smoothing = 0);
 
   // Adds to the model's gradients and to `score`. A graph tells `on_gradients` nothing.
   void learn(Objective objective, const Batch& batch, const GradientsReady& on_gradients = {});
@@ -30,7 +30,7 @@ class BatchRunner {
     std::unique_ptr<Graph> graph;
   };
 
-  const Transformer& model_;
+  const Model& model_;
   Device& device_;
   double label_smoothing_;
   Tensor score_;

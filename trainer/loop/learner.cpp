@@ -26,6 +26,7 @@ Learner::Learner(const Job& job, const Network& network, const StageOptions& opt
     : job_(job),
       model_(network.model),
       parameters_(network.parameters),
+      loss_over_(options.optimiser.loss_over),
       alphabet_(Alphabet::of(job.data.vocabulary)),
       runner_(model_, job.device, options.label_smoothing),
       optimiser_(parameters_, options.optimiser),
@@ -54,10 +55,15 @@ void Learner::learn(Update& update, int64_t step, double learning_rate,
   const Stopwatch waiting;
   buckets_.send_from(0);
   job_.communicator.start_sum(score);
+  Tensor divisor = score[kPredictions];
+  if (loss_over_ == SizeUnit::sentences) {
+    divisor = score.new_full({}, std::ssize(update.sequences));
+    job_.communicator.start_sum(divisor);
+  }
   buckets_.finish();
   seconds_waited_ += waiting.seconds();
 
-  const Tensor norm = optimiser_.apply(step, learning_rate, score[kPredictions]);
+  const Tensor norm = optimiser_.apply(step, learning_rate, divisor);
   const Tensor tally = tallies_[static_cast<int64_t>(update.objective)];
   const Tensor is_applied = norm.isfinite();
   const Tensor is_skipped = is_applied.logical_not();

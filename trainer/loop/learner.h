@@ -41,8 +41,9 @@ class Learner {
   int64_t back_off(const Update& update, int64_t tried);
 
   const Job& job_;
-  const Transformer& model_;
+  const Model& model_;
   const Parameters& parameters_;
+  SizeUnit loss_over_;
   Alphabet alphabet_;
   BatchRunner runner_;
   Optimiser optimiser_;

@@ -39,7 +39,7 @@ int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t 
         format_bytes(static_cast<double>(fixed + longest_sequence * per_token)),
         format_bytes(static_cast<double>(device.memory_limit)));
   }
-  return std::min(model.stacks * device.fast_micro_batch, fitting);
+  return std::min(model.parts * device.fast_micro_batch, fitting);
 }
 
 bool is_out_of_memory(const std::exception& error) {

@@ -12,8 +12,8 @@ struct ModelSize {
   int64_t parameters;
   int64_t activations_per_token;
   int64_t vocabulary;
-  int64_t stacks = 1;       // That share a batch's tokens. Each needs its own to be fast.
-  int64_t extra_bytes = 0;  // For each parameter: an average, or gradients to send.
+  int64_t parts = 1;        // That share a batch's tokens. Each needs its own to be fast.
+  int64_t extra_bytes = 0;  // For each parameter: an average or gradients to send, or no moments.
 };
 
 // The tokens in a micro-batch: no more than speed needs, and never more than fit. Validation needs

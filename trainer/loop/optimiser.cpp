@@ -11,23 +11,27 @@ namespace tarjuma {
 Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options)
     : parameters_(parameters),
       options_(options),
-      first_moments_(parameters.values().new_zeros({parameters.length()})),
-      second_moments_(parameters.values().new_zeros({parameters.length()})),
-      average_(options.average > 0 ? parameters.values().clone() : Tensor()) {}
+      average_(options.average > 0 ? parameters.values().clone() : Tensor()) {
+  if (options.kind == OptimiserKind::sgd) return;
+  first_moments_ = parameters.values().new_zeros({parameters.length()});
+  second_moments_ = parameters.values().new_zeros({parameters.length()});
+}
 
 Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predictions) const {
-  Tensor norm = Backend::current().adam({.weights = parameters_.values(),
-                                         .gradients = parameters_.gradients(),
-                                         .first_moments = first_moments_,
-                                         .second_moments = second_moments_,
-                                         .predictions = predictions,
-                                         .step = step,
-                                         .learning_rate = learning_rate,
-                                         .beta1 = options_.beta1,
-                                         .beta2 = options_.beta2,
-                                         .epsilon = options_.epsilon,
-                                         .weight_decay = options_.weight_decay,
-                                         .clip = options_.clip});
+  const OptimiserStep update{.weights = parameters_.values(),
+                             .gradients = parameters_.gradients(),
+                             .first_moments = first_moments_,
+                             .second_moments = second_moments_,
+                             .predictions = predictions,
+                             .step = step,
+                             .learning_rate = learning_rate,
+                             .beta1 = options_.beta1,
+                             .beta2 = options_.beta2,
+                             .epsilon = options_.epsilon,
+                             .weight_decay = options_.weight_decay,
+                             .clip = options_.clip};
+  Tensor norm = options_.kind == OptimiserKind::sgd ? Backend::current().sgd(update)
+                                                    : Backend::current().adam(update);
   parameters_.update_operands();
   if (average_.defined()) {
     // Early on the average is shorter, so that it forgets the first weights.
@@ -64,6 +68,7 @@ void Optimiser::with_result(const std::function<void()>& work) const {
 NamedTensors Optimiser::state() const {
   NamedTensors state;
   const auto add = [&](const std::string& prefix, const Tensor& flat) {
+    if (!flat.defined()) return;
     for (const auto& [name, view] : parameters_.by_name(flat)) state[prefix + name] = view;
   };
   add("first.", first_moments_);

@@ -8,7 +8,7 @@
 
 namespace tarjuma {
 
-// Adam and AdamW, on the flat buffers, and the moving average of the weights.
+// Adam, AdamW and SGD, on the flat buffers, and the moving average of the weights.
 class Optimiser {
  public:
   Optimiser(const Parameters& parameters, OptimiserOptions options);

@@ -25,7 +25,12 @@ struct ScheduleOptions {
   double decay = 0.6;           // The last part of the budget, over which warmup_decay falls to 0.
 };
 
+enum class OptimiserKind : uint8_t { adam, adamw, sgd };
+constexpr std::array<std::string_view, 3> kOptimiserNames{"adam", "adamw", "sgd"};
+
 struct OptimiserOptions {
+  OptimiserKind kind = OptimiserKind::adam;
+  SizeUnit loss_over = SizeUnit::tokens;  // What the summed loss is divided by.
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;

@@ -10,20 +10,38 @@
 namespace tarjuma {
 namespace {
 
+void add_factors(const Factoring& factoring, const std::string& language, FactorSizes& sizes) {
+  if (factoring.method_for(language) != FactorMethod::embeddings) return;
+  sizes.stems = factoring.size_of(Factor::stem);
+  sizes.tags = factoring.size_of(Factor::tag);
+  sizes.languages.push_back(language);
+}
+
 // The data's languages come first, since batches hold their places in that list.
 ModelOptions first_model(const Job& job) {
   ModelOptions model = job.options.model;
   model.decoder_layers = 0;
   model.vocabulary_size = job.data.vocabulary.size();
   model.languages = job.data.languages;
+  model.factors = {};
+  for (const std::string& language : model.languages)
+    add_factors(job.data.factoring, language, model.factors);
   if (job.options.start_from.empty()) return model;
   const ModelSettings start = check_model(job.options.start_from);
   if (start.vocabulary_hash != job.data.vocabulary.hash()) {
     throw InputError("{} has another vocabulary than the data in {}. Prepare the text with its {}",
                      job.options.start_from.string(), job.data.folder.string(), kVocabularyFile);
   }
+  if (start.factors_hash != job.data.manifest.factors_hash) {
+    throw InputError(
+        "{} has other factors than the data in {}. Give the text in [[corpus]], to have it "
+        "prepared for this model",
+        job.options.start_from.string(), job.data.folder.string());
+  }
   for (const std::string& language : start.model.languages) {
-    if (std::ranges::count(model.languages, language) == 0) model.languages.push_back(language);
+    if (std::ranges::count(model.languages, language) > 0) continue;
+    model.languages.push_back(language);
+    add_factors(job.data.factoring, language, model.factors);
   }
   model.decoder_layers = start.model.decoder_layers;
   model.reads = start.model.reads;

@@ -52,7 +52,7 @@ void Saver::make_copy_if_it_fits() {
 void Saver::write(const StageState& state, const Tensors& tensors) const {
   metrics_.sync();
   Checkpoints(job_.folder).save(state, job_.recipe, [&](const fs::path& folder) {
-    write_model(folder, model_, tensors.weights, job_.data.vocabulary);
+    write_model(folder, model_, tensors.weights, job_.data.vocabulary, job_.data.factoring);
     write_safetensors(folder / kOptimiserFile, tensors.optimiser);
   });
 }

@@ -11,6 +11,7 @@
 #include "trainer/kernels/operations.h"
 #include "trainer/loop/batch_runner.h"
 
+#include "datasets/factors/factor_ids.h"
 #include "trainer/model/network.h"
 
 namespace tarjuma {
@@ -118,18 +119,19 @@ Results attend_step(Inputs& in, int64_t width) {
   return {kernels::attention_step(queries, keys_values, layout), layout.coverage};
 }
 
+template <auto Apply>
 Results optimise(Inputs& in) {
   const Tensor weights = in.values({5000}, 0.01);
-  const AdamStep step{.weights = weights,
-                      .gradients = in.values({5000}),
-                      .first_moments = in.values({5000}, 0.01),
-                      .second_moments = in.values({5000}, 0.01).square(),
-                      .predictions = weights.new_full({}, 7),
-                      .step = 3,
-                      .learning_rate = 0.01,
-                      .weight_decay = 10,
-                      .clip = 5};
-  return {Backend::current().adam(step), weights, step.first_moments, step.second_moments,
+  const OptimiserStep step{.weights = weights,
+                           .gradients = in.values({5000}),
+                           .first_moments = in.values({5000}, 0.01),
+                           .second_moments = in.values({5000}, 0.01).square(),
+                           .predictions = weights.new_full({}, 7),
+                           .step = 3,
+                           .learning_rate = 0.01,
+                           .weight_decay = 10,
+                           .clip = 5};
+  return {(Backend::current().*Apply)(step), weights, step.first_moments, step.second_moments,
           step.gradients};
 }
 
@@ -169,7 +171,8 @@ void check_kernels(Device& device, int64_t attention_width) {
     return in.with_gradients(
         kernels::predict(x, output, {in.ids(kRows, kPieces + 50).sub(50).clamp_min(-1), 0.1F}));
   });
-  compare(device, "the Adam kernel", optimise);
+  compare(device, "the Adam kernel", optimise<&Backend::adam>);
+  compare(device, "the SGD kernel", optimise<&Backend::sgd>);
 }
 
 // The device's masks may not be the CPU's, so the gradient is held against a finite difference
@@ -205,19 +208,23 @@ void check_attention_dropout(Device& device, int64_t width) {
 // Its batches all have one shape, so a device with graphs replays each after the first.
 class SmallModel {
  public:
-  SmallModel(Device& device, Objective objective, int64_t width, double attention_dropout)
+  SmallModel(Device& device, const ModelOptions& like, Objective objective, int64_t width,
+             double attention_dropout)
       : objective_(objective),
-        network_({.layers = 2,
-                  .decoder_layers = has_source(objective) ? 1 : 0,
-                  .heads = kHeads,
-                  .width = width,
-                  .feed_forward = kWidth,
-                  .positions = 64,
-                  .dropout = attention_dropout > 0 ? 0 : 0.1,
-                  .attention_dropout = attention_dropout,
-                  .vocabulary_size = kPieces,
-                  .languages = {"a"}},
-                 device.traits.place, device.traits.precision, Use::training),
+        network_(
+            {.type = like.type,
+             .layers = 2,
+             .decoder_layers = has_source(objective) ? 1 : 0,
+             .heads = kHeads,
+             .width = width,
+             .feed_forward = kWidth,
+             .positions = 64,
+             .dropout = attention_dropout > 0 ? 0 : 0.1,
+             .attention_dropout = attention_dropout,
+             .vocabulary_size = kPieces,
+             .languages = {"a"},
+             .factors = like.factors.languages.empty() ? FactorSizes() : FactorSizes{4, 4, {"a"}}},
+            device.traits.place, device.traits.precision, Use::training),
         runner_(network_.model, device) {
     network_.parameters.initialise(Key(1));
     learn(0, 0);
@@ -231,6 +238,7 @@ class SmallModel {
       for (int i = 0; i < length; ++i) {
         sequence.tokens.push_back(static_cast<Token>(random.below(kPieces)));
         sequence.positions.push_back(i);
+        sequence.factors.push_back(pack_factor(Factor::tag, i % 4));
         if (i % 3 != 0 && !has_source(objective_)) continue;
         sequence.predicted.push_back(i);
         sequence.targets.push_back(static_cast<Token>(random.below(kPieces)));
@@ -250,12 +258,12 @@ class SmallModel {
   BatchRunner runner_;
 };
 
-void check_model(Device& device, Objective objective, int64_t width) {
-  const bool replays = device.traits.replays_graphs;
+void check_model(Device& device, const ModelOptions& like, Objective objective, int64_t width) {
+  const bool replays = device.traits.replays_graphs && !like.is_recurrent();
   compare(device, replays ? "a replayed graph" : "the whole model",
-          [&](Inputs& in) { return SmallModel(in.device, objective, width, 0).learn(1, 1); });
+          [&](Inputs& in) { return SmallModel(in.device, like, objective, width, 0).learn(1, 1); });
   if (!replays) return;
-  SmallModel model(device, objective, width, 0.5);
+  SmallModel model(device, like, objective, width, 0.5);
   const Tensor first = model.learn(1, 1)[0];
   if (((model.learn(1, 2)[0] - first).norm() / first.norm()).item<double>() < 0.02) {
     fail(device, "a replayed graph", "it draws the same dropout masks each time");
@@ -266,11 +274,11 @@ void check_model(Device& device, Objective objective, int64_t width) {
 
 void check_device(Device& device, const ModelOptions& model) {
   const BackendScope scope(*device.traits.backend);
-  const int64_t width = kHeads * (model.width / model.heads);
+  const int64_t width = model.is_recurrent() ? kWidth : kHeads * (model.width / model.heads);
   check_kernels(device, width);
   if (model.attention_dropout > 0) check_attention_dropout(device, width);
-  check_model(device, Objective::mlm, width);
-  if (model.has_decoder()) check_model(device, Objective::mt, width);
+  if (!model.is_recurrent()) check_model(device, model, Objective::mlm, width);
+  if (model.has_decoder()) check_model(device, model, Objective::mt, width);
 }
 
 }  // namespace tarjuma

@@ -7,7 +7,7 @@
 
 namespace tarjuma {
 
-std::vector<std::string> translate_together(const Job& job, const Transformer& model,
+std::vector<std::string> translate_together(const Job& job, const Model& model,
                                             const Direction& direction,
                                             std::span<const std::string> lines,
                                             const SearchOptions& options,
@@ -21,9 +21,9 @@ std::vector<std::string> translate_together(const Job& job, const Transformer& m
                               beat();
                               stop_if_requested();
                             });
-    const auto found =
-        Translator(searcher, model.options(), job.data.vocabulary, direction, options)
-            .translate(share);
+    const auto found = Translator(searcher, model.options(), job.data.vocabulary,
+                                  job.data.factoring, direction, options)
+                           .translate(share);
     for (size_t i = 0; i < share.size(); ++i) share[i] = found[i][0].text;
   });
   std::vector<std::vector<std::string>> shares;

@@ -6,12 +6,12 @@
 
 #include "trainer/decode/translator.h"
 #include "trainer/loop/job.h"
-#include "trainer/model/transformer.h"
+#include "trainer/model/model.h"
 
 namespace tarjuma {
 
 // All ranks share the lines, and all get every translation. Throws Stopped if a stop is requested.
-std::vector<std::string> translate_together(const Job& job, const Transformer& model,
+std::vector<std::string> translate_together(const Job& job, const Model& model,
                                             const Direction& direction,
                                             std::span<const std::string> lines,
                                             const SearchOptions& options,

@@ -49,13 +49,13 @@ class Tester {
   void test(const Corpus& corpus, const Direction& direction) {
     if (!settings_.model.translates(direction.from, direction.to)) return;
     const std::vector sources = read_held_out_text(job_.data, corpus, direction.from);
-    const std::vector references = read_held_out_text(job_.data, corpus, direction.to);
+    const std::vector references = read_plain_text(job_.data, corpus, direction.to);
     const fs::path file =
         fs::path(kTranslationsFolder) / fmt::format("{}.{}.txt", corpus.name, direction.name());
     const auto& [search, tokeniser] = job_.options.test;
     const std::string inputs = checksum(
         Json::array({settings_.weights_checksum, file, sources, references, tokeniser, search.beam,
-                     search.length_penalty, search.alpha, search.coverage_penalty})
+                     search.length_penalty, search.alpha, search.coverage_penalty, search.spacing})
             .dump());
     const bool has_file =
         job_.communicator.broadcast(fs::exists(job_.folder / file) ? "yes" : "") == "yes";
@@ -74,13 +74,14 @@ class Tester {
     for (const Metric metric : kMetrics) signatures[name_of(metric)] = scorer.signature(metric);
     fs::create_directories(job_.folder / kTranslationsFolder);
     write_file(job_.folder / file, join_lines(translations));
-    results_.push_back({{"corpus", corpus.name},
-                        {"direction", direction.name()},
-                        {"translations", file},
-                        {"model", all_scores(scorer, translations)},
-                        {"copy", all_scores(scorer, sources)},
-                        {"signatures", signatures},
-                        {"inputs", inputs}});
+    results_.push_back(
+        {{"corpus", corpus.name},
+         {"direction", direction.name()},
+         {"translations", file},
+         {"model", all_scores(scorer, translations)},
+         {"copy", all_scores(scorer, read_plain_text(job_.data, corpus, direction.from))},
+         {"signatures", signatures},
+         {"inputs", inputs}});
     save();
   }
 
@@ -92,7 +93,7 @@ class Tester {
   }
 
  private:
-  const Transformer& model() {
+  const Model& model() {
     if (!network_) {
       network_.emplace(settings_.model, job_.device.traits.place, job_.device.traits.precision,
                        Use::translating);

@@ -21,15 +21,21 @@ namespace {
 int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
   const StageOptions& options = job.options.stages[stage];
   Parameters unallocated(at::kCPU);
-  const Transformer model(plan.models[stage], unallocated);
+  const ModelOptions& model = plan.models[stage];
+  const int64_t activations = Model::declare(model, unallocated)->activations_per_token();
   const bool translates =
       std::ranges::any_of(std::views::keys(options.sampling.objectives), has_source);
+  const int64_t stacks = translates ? 2 : 1;
+  const int64_t steps = model.is_recurrent() ? 4 : 1;  // A step has only one row of each sentence.
+  // SGD has no moments, and an LSTM holds prepared copies of some weights.
   const ModelSize size{.parameters = unallocated.length(),
-                       .activations_per_token = model.activations_per_token(),
-                       .vocabulary = model.options().vocabulary_size,
-                       .stacks = translates ? 2 : 1,
+                       .activations_per_token = activations,
+                       .vocabulary = model.vocabulary_size,
+                       .parts = stacks * steps,
                        .extra_bytes = (options.optimiser.average > 0 ? 4 : 0) +
-                                      (job.gradients_sent_as == at::kFloat ? 0 : 2)};
+                                      (job.gradients_sent_as == at::kFloat ? 0 : 2) -
+                                      (options.optimiser.kind == OptimiserKind::sgd ? 8 : 0) +
+                                      (model.is_recurrent() ? 4 : 0)};
   return std::min(choose_micro_batch(size, job.device.traits, plan.longest_sequence),
                   micro_batch_cap(job.folder));
 }

@@ -70,7 +70,7 @@ double mean_score(std::span<const ValidationScore> scores, ValidMetric metric) {
   return total / std::max(count, 1.0);
 }
 
-Validator::Validator(const Job& job, const Transformer& model, const StageOptions& options)
+Validator::Validator(const Job& job, const Model& model, const StageOptions& options)
     : job_(job),
       model_(model),
       translates_(options.valid_metric != ValidMetric::perplexity),
@@ -139,17 +139,17 @@ ValidationScore Validator::predict(const Group& group, int64_t micro_batch_token
 ValidationScore::Translated Validator::translate(const Group& group,
                                                  int64_t micro_batch_tokens) const {
   const Direction direction{group.sources[0].from(), group.sources[0].to()};
-  const auto text_in = [&](const std::string& language) {
+  const auto text_in = [&](const std::string& language, const auto& read_text) {
     std::vector<std::string> lines;
     for (const Source& source : group.sources) {
-      std::ranges::move(read_held_out_text(job_.data, source.corpus(), language),
-                        std::back_inserter(lines));
+      std::ranges::move(read_text(job_.data, source.corpus(), language), std::back_inserter(lines));
     }
     return lines;
   };
-  const std::vector<std::string> translations = translate_together(
-      job_, model_, direction, text_in(direction.from), {.beam = 1}, micro_batch_tokens);
-  const Scorer scorer({text_in(direction.to)}, Tokeniser::thirteen_a);
+  const std::vector<std::string> translations =
+      translate_together(job_, model_, direction, text_in(direction.from, read_held_out_text),
+                         {.beam = 1}, micro_batch_tokens);
+  const Scorer scorer({text_in(direction.to, read_plain_text)}, Tokeniser::thirteen_a);
   return {scorer.compare(Metric::chrf, translations).score(),
           scorer.compare(Metric::bleu, translations).score()};
 }

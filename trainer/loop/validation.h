@@ -9,7 +9,7 @@
 #include "datasets/sampling/masking.h"
 #include "datasets/sampling/source.h"
 #include "trainer/loop/job.h"
-#include "trainer/model/transformer.h"
+#include "trainer/model/model.h"
 
 namespace tarjuma {
 
@@ -35,7 +35,7 @@ double mean_score(std::span<const ValidationScore> scores, ValidMetric metric);
 // Scores a stage's objectives on the valid sets. Ranks share the work, and the masks never change.
 class Validator {
  public:
-  Validator(const Job& job, const Transformer& model, const StageOptions& options);
+  Validator(const Job& job, const Model& model, const StageOptions& options);
 
   // Throws Stopped, on all ranks, if a stop is requested.
   std::vector<ValidationScore> evaluate(int64_t micro_batch_tokens);
@@ -53,7 +53,7 @@ class Validator {
   double unigram_loss(const Batch& batch) const;
 
   const Job& job_;
-  const Transformer& model_;
+  const Model& model_;
   bool translates_;
   std::map<std::pair<Objective, std::string>, Group> groups_;
   Masker masker_;

@@ -1,4 +1,3 @@
-#include <ATen/ops/tensor.h>
 #include <c10/util/FunctionRef.h>
 
 #include <numeric>
@@ -12,7 +11,10 @@ namespace tarjuma {
 class Transformer::CachedDecoding : public Decoding {
  public:
   CachedDecoding(const Transformer& model, std::span<const Prompt> prompts, bool tracks_coverage)
-      : model_(model), place_(model.output_.weight.value.device()), prompts_(prompts.size()) {
+      : model_(model),
+        place_(model.output_.weight.value.device()),
+        tagging_(model.factors_, prompts),
+        prompts_(prompts.size()) {
     Batch batch;
     for (const Prompt& prompt : prompts) {
       batch.source.append(prompt.source, Key(0));
@@ -34,7 +36,7 @@ class Transformer::CachedDecoding : public Decoding {
     const int64_t heads = model_.options_.heads;
     const StepLayout own{.first = by_row([&](int32_t row) { return row * length_; }),
                          .count = by_row([&](int32_t /*row*/) { return length_; }),
-                         .index = send(slots_),
+                         .index = send(slots_, place_),
                          .heads = heads};
     StepLayout source{.first = by_row([&](int32_t row) { return source_offsets_[prompts_[row]]; }),
                       .count = by_row([&](int32_t row) { return source_length(prompts_[row]); }),
@@ -49,10 +51,14 @@ class Transformer::CachedDecoding : public Decoding {
                             return kernels::attention_step(queries, source_caches_[layer], source);
                           }};
     const DeviceRows rows{
-        .tokens = send(tokens),
+        .tokens = send(tokens, place_),
         .positions = by_row([&](int32_t /*row*/) { return length_ - 1; }),
         .languages = by_row([&](int32_t row) { return languages_[prompts_[row]]; })};
-    return kernels::linear(model_.decoder_->run(rows, context, {}), model_.output_).to(at::kFloat);
+    std::vector lookups = model_.decoder_->lookups_for(rows);
+    tagging_.add_lookup(send(parents, place_), lookups);
+    const Tensor states = model_.decoder_->run(lookups, {}, context, {});
+    tagging_.choose(states);
+    return kernels::linear(states, model_.output_).to(at::kFloat);
   }
 
   Tensor coverage() const override { return coverage_; }
@@ -71,7 +77,7 @@ class Transformer::CachedDecoding : public Decoding {
     prompts_ = std::move(prompts);
     slots_ = std::move(slots);
     ++length_;
-    if (coverage_.defined()) coverage_ = coverage_.index_select(0, send(parents));
+    if (coverage_.defined()) coverage_ = coverage_.index_select(0, send(parents, place_));
   }
 
   const Tensor& remember(size_t layer, const Tensor& keys_values) {
@@ -85,17 +91,15 @@ class Transformer::CachedDecoding : public Decoding {
     return source_offsets_[prompt + 1] - source_offsets_[prompt];
   }
 
-  Tensor send(std::span<const int32_t> values) const {
-    return at::tensor(at::ArrayRef(values.data(), values.size()), at::kInt).to(place_);
-  }
   Tensor by_row(c10::function_ref<int32_t(int32_t row)> value_of) const {
     std::vector<int32_t> values;
     for (int32_t row = 0; row < std::ssize(prompts_); ++row) values.push_back(value_of(row));
-    return send(values);
+    return send(values, place_);
   }
 
   const Transformer& model_;
   at::Device place_;
+  FactorTables::Tagging tagging_;
   std::vector<int32_t> languages_;  // By prompt.
   std::vector<int32_t> source_offsets_;
   std::vector<Tensor> source_caches_;  // By layer.

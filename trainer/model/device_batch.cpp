@@ -1,6 +1,7 @@
 #include "trainer/model/device_batch.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
 
 #include <algorithm>
 
@@ -15,6 +16,7 @@ void for_each_array(const Batch& batch, auto& sent, const auto& visit) {
     visit(rows.languages, tensors.languages);
     visit(rows.dropout_keys, tensors.dropout_keys);
     visit(rows.offsets, tensors.offsets);
+    visit(rows.factors, tensors.factors);
   };
   visit_rows(batch, sent);
   visit_rows(batch.source, sent.source);
@@ -25,7 +27,13 @@ void for_each_array(const Batch& batch, auto& sent, const auto& visit) {
 
 }  // namespace
 
+Tensor send(std::span<const int32_t> values, at::Device place) {
+  return at::tensor(at::ArrayRef(values.data(), values.size()), at::kInt).to(place);
+}
+
 DeviceBatch::DeviceBatch(const Batch& batch, at::Device device) : longest(batch.longest()) {
+  host_offsets = batch.offsets;
+  source.host_offsets = batch.source.offsets;
   int64_t length = 0;
   for_each_array(batch, *this,
                  [&](const auto& array, const Tensor& /*tensor*/) { length += std::ssize(array); });

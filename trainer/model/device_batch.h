@@ -11,7 +11,11 @@ struct DeviceRows {
   Tensor languages;
   Tensor dropout_keys;
   Tensor offsets;
+  Tensor factors;
+  std::vector<int32_t> host_offsets;  // As they were before any refill.
 };
+
+Tensor send(std::span<const int32_t> values, at::Device place);
 
 // A Batch as int32 tensors on the model's device. It is sent in one copy, which the host does not
 // wait for.

@@ -1,7 +1,7 @@
 #include "trainer/model/model_folder.h"
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
 #include "support/checksum.h"
 #include "support/error.h"
@@ -17,20 +17,24 @@ constexpr RecordFormat kModelFormat{"tarjuma model", 2};
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lengths, mean, longest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FactorSizes, stems, tags, languages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ModelOptions, type, layers, decoder_layers, heads,
                                                 width, feed_forward, positions, dropout,
-                                                attention_dropout, norm_epsilon, vocabulary_size,
-                                                languages, reads, writes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelSettings, model, parameters, weights_checksum,
-                                   vocabulary_hash)
+                                                attention_dropout, norm_epsilon, bidirectional,
+                                                tied_embeddings, embedding_scale, vocabulary_size,
+                                                languages, reads, writes, factors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ModelSettings, model, parameters, weights_checksum,
+                                                vocabulary_hash, factors_hash)
 
 void write_model(const fs::path& folder, const ModelOptions& options, const NamedTensors& weights,
-                 const Vocabulary& vocabulary) {
+                 const Vocabulary& vocabulary, const Factoring& factoring) {
   write_safetensors(folder / kWeightsFile, weights);
   write_file(folder / kVocabularyFile, vocabulary.bytes());
+  factoring.write(folder);
   ModelSettings settings{.model = options,
                          .weights_checksum = file_checksum(folder / kWeightsFile),
-                         .vocabulary_hash = vocabulary.hash()};
+                         .vocabulary_hash = vocabulary.hash(),
+                         .factors_hash = Factoring::hash_of(folder)};
   for (const auto& [name, weight] : weights) settings.parameters += weight.numel();
   write_record(folder / kSettingsFile, kModelFormat, settings);
 }
@@ -47,6 +51,10 @@ ModelSettings check_model(const fs::path& folder) {
   auto settings = read_record(folder / kSettingsFile, kModelFormat).get<ModelSettings>();
   check_file(folder / kWeightsFile, settings.weights_checksum);
   check_file(folder / kVocabularyFile, settings.vocabulary_hash);
+  if (Factoring::hash_of(folder) != settings.factors_hash) {
+    throw InputError("{}: {} or {} is missing, damaged or from another model", folder.string(),
+                     kFactorsFile, kTaggerFile);
+  }
   return settings;
 }
 
@@ -57,14 +65,15 @@ void load_weights(const fs::path& folder, const Parameters& parameters) {
 }
 
 bool copy_model(const fs::path& from, const fs::path& to) {
-  constexpr std::array kFiles{kSettingsFile, kWeightsFile, kVocabularyFile};
+  std::vector files{kSettingsFile, kWeightsFile, kVocabularyFile, kFactorsFile, kTaggerFile};
+  std::erase_if(files, [&](std::string_view file) { return !fs::exists(from / file); });
   check_model(from);
   const auto is_there = [&](std::string_view file) {
     return fs::exists(to / file) && file_checksum(to / file) == file_checksum(from / file);
   };
-  if (std::ranges::all_of(kFiles, is_there)) return false;
+  if (std::ranges::all_of(files, is_there)) return false;
   write_folder(to, [&](const fs::path& draft) {
-    for (const std::string_view file : kFiles) fs::copy_file(from / file, draft / file);
+    for (const std::string_view file : files) fs::copy_file(from / file, draft / file);
   });
   return true;
 }

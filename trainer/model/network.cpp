@@ -7,7 +7,9 @@
 namespace tarjuma {
 
 Network::Network(const ModelOptions& options, at::Device place, at::ScalarType precision, Use use)
-    : parameters(place, precision), model(options, parameters) {
+    : parameters(place, options.is_recurrent() ? at::kFloat : precision),
+      owned(Model::declare(options, parameters)),
+      model(*owned) {
   parameters.allocate(use);
 }
 

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "trainer/model/transformer.h"
+#include "trainer/model/model.h"
 
 namespace tarjuma {
 
-// A model with its parameters, allocated.
+// A model with its parameters, allocated. An LSTM is in float32, whatever the precision.
 struct Network {
   Network(const ModelOptions& options, at::Device place, at::ScalarType precision, Use use);
 
@@ -16,7 +16,8 @@ struct Network {
   void grow_from(const std::filesystem::path& folder, Key key) const;
 
   Parameters parameters;
-  Transformer model;
+  std::unique_ptr<const Model> owned;
+  const Model& model;
 };
 
 }  // namespace tarjuma

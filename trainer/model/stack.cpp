@@ -69,14 +69,20 @@ Stack::Stack(Side side, ModelOptions options, SharedTables tables, Parameters& p
   }
 }
 
-Tensor Stack::run(const DeviceRows& rows, const Context& context, const Pass& pass) const {
-  Normed states = embed(rows, pass);
+std::vector<Lookup> Stack::lookups_for(const DeviceRows& rows) const {
+  // No norm precedes a pre-norm stack's residual, so tokens are scaled to the size of positions.
+  const float scale = options_.is_pre_norm() ? std::sqrt(static_cast<float>(options_.width)) : 1;
+  return {{tables_.tokens, rows.tokens, scale},
+          {positions_, rows.positions},
+          {tables_.languages, rows.languages}};
+}
+
+Tensor Stack::run(const std::vector<Lookup>& lookups, const Tensor& dropout_keys,
+                  const Context& context, const Pass& pass) const {
+  Normed states = embed(lookups, dropout_keys, pass);
   for (size_t index = 0; index < layers_.size(); ++index) {
-    if (pass.on_gradients) {
-      states.out.register_hook([notify = pass.on_gradients, offset = layers_[index].offset](
-                                   const Tensor& /*gradient*/) { notify(offset); });
-    }
-    states = apply_layer(index, std::move(states), rows.dropout_keys, context, pass);
+    pass.announce_at(states.out, layers_[index].offset);
+    states = apply_layer(index, std::move(states), dropout_keys, context, pass);
   }
   return states.out;
 }
@@ -85,13 +91,10 @@ Tensor Stack::source_keys_values(size_t layer, const Tensor& encoded) const {
   return linear(encoded, layers_[layer].source.key_value);
 }
 
-Normed Stack::embed(const DeviceRows& rows, const Pass& pass) const {
-  // No norm precedes a pre-norm stack's residual, so tokens are scaled to the size of positions.
-  const float scale = options_.is_pre_norm() ? std::sqrt(static_cast<float>(options_.width)) : 1;
-  const Tensor sum = kernels::embed({{tables_.tokens, rows.tokens, scale},
-                                     {positions_, rows.positions},
-                                     {tables_.languages, rows.languages}});
-  const Dropout dropout = dropout_at(0, kEmbedding, options_.dropout, rows.dropout_keys, pass);
+Normed Stack::embed(const std::vector<Lookup>& lookups, const Tensor& dropout_keys,
+                    const Pass& pass) const {
+  const Tensor sum = kernels::embed(lookups);
+  const Dropout dropout = dropout_at(0, kEmbedding, options_.dropout, dropout_keys, pass);
   if (options_.is_pre_norm()) return add_norm(sum, {}, dropout, embedding_norm_);
   const Tensor out = kernels::dropout(add_norm(sum, {}, {}, embedding_norm_).out, dropout);
   return {out, out};

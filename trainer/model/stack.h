@@ -6,19 +6,9 @@
 #include <vector>
 
 #include "trainer/kernels/operations.h"
-#include "trainer/model/device_batch.h"
-#include "trainer/model/options.h"
-#include "trainer/model/parameters.h"
+#include "trainer/model/model.h"
 
 namespace tarjuma {
-
-// Told, during the backward pass, that the gradients from an offset to the end are complete.
-using GradientsReady = std::function<void(int64_t offset)>;
-
-struct Pass {
-  bool training = false;  // Dropout is on.
-  GradientsReady on_gradients;
-};
 
 // What the layers attend to. A whole batch and one step of decoding differ only in this.
 struct Context {
@@ -48,7 +38,10 @@ class Stack {
  public:
   Stack(Side side, ModelOptions options, SharedTables tables, Parameters& parameters);
 
-  Tensor run(const DeviceRows& rows, const Context& context, const Pass& pass) const;
+  // The embeddings of tokens, positions and languages, to which factors may be added.
+  std::vector<Lookup> lookups_for(const DeviceRows& rows) const;
+  Tensor run(const std::vector<Lookup>& lookups, const Tensor& dropout_keys, const Context& context,
+             const Pass& pass) const;
   // The keys and values that one of the decoder's layers makes of the encoder's output.
   Tensor source_keys_values(size_t layer, const Tensor& encoded) const;
 
@@ -62,7 +55,8 @@ class Stack {
     Affine expand, contract, feed_forward_norm;
   };
 
-  kernels::Normed embed(const DeviceRows& rows, const Pass& pass) const;
+  kernels::Normed embed(const std::vector<Lookup>& lookups, const Tensor& dropout_keys,
+                        const Pass& pass) const;
   kernels::Normed apply_layer(size_t index, kernels::Normed states, Tensor dropout_keys,
                               const Context& context, const Pass& pass) const;
   kernels::Normed add_norm(const Tensor& x, const Tensor& residual, const Dropout& dropout,

@@ -17,7 +17,7 @@ SharedTables declare_tables(const ModelOptions& options, Parameters& parameters)
 }  // namespace
 
 Transformer::Transformer(ModelOptions options, Parameters& parameters)
-    : options_(std::move(options)),
+    : Model(std::move(options), parameters),
       tables_(declare_tables(options_, parameters)),
       encoder_(Side::encoder, options_, tables_, parameters),
       decoder_(options_.has_decoder()
@@ -26,6 +26,25 @@ Transformer::Transformer(ModelOptions options, Parameters& parameters)
       output_{tables_.tokens,
               parameters.declare("output_bias", {options_.vocabulary_size},
                                  {Initial::uniform, inverse_root(options_.width)})} {}
+
+Tensor Transformer::read(Objective objective, const DeviceBatch& batch, const Pass& pass) const {
+  if (has_source(objective)) return translate(batch, pass);
+  return objective == Objective::clm ? continue_text(batch, pass) : fill_in(batch, pass);
+}
+
+Tensor Transformer::run_encoder(const DeviceRows& rows, const Context& context,
+                                const Pass& pass) const {
+  std::vector lookups = encoder_.lookups_for(rows);
+  factors_.add_for_encoder(rows, lookups);
+  return encoder_.run(lookups, rows.dropout_keys, context, pass);
+}
+
+Tensor Transformer::run_decoder(const DeviceRows& rows, const Context& context,
+                                const Pass& pass) const {
+  std::vector lookups = decoder_->lookups_for(rows);
+  factors_.add_for_decoder(rows, lookups);
+  return decoder_->run(lookups, rows.dropout_keys, context, pass);
+}
 
 Context Transformer::within(const DeviceRows& rows, int64_t longest, bool causal) const {
   const AttentionLayout layout{rows.offsets, rows.offsets, options_.heads, causal, longest};
@@ -44,17 +63,17 @@ Tensor Transformer::fill_in(const DeviceBatch& batch, const Pass& pass) const {
                                options_.heads, false, batch.longest},
                               dropout);
   };
-  return encoder_.run(batch, {.attend_to_own = attend, .wanted_rows = batch.predicted}, pass);
+  return run_encoder(batch, {.attend_to_own = attend, .wanted_rows = batch.predicted}, pass);
 }
 
 Tensor Transformer::continue_text(const DeviceBatch& batch, const Pass& pass) const {
-  const Stack& stack = decoder_ ? *decoder_ : encoder_;
-  return stack.run(batch, within(batch, batch.longest, /*causal=*/true), pass)
+  const Context context = within(batch, batch.longest, /*causal=*/true);
+  return (decoder_ ? run_decoder(batch, context, pass) : run_encoder(batch, context, pass))
       .index_select(0, batch.predicted);
 }
 
 Tensor Transformer::encode_source(const DeviceBatch& batch, const Pass& pass) const {
-  return encoder_.run(batch.source, within(batch.source, batch.longest, /*causal=*/false), pass);
+  return run_encoder(batch.source, within(batch.source, batch.longest, /*causal=*/false), pass);
 }
 
 Tensor Transformer::translate(const DeviceBatch& batch, const Pass& pass) const {
@@ -66,7 +85,7 @@ Tensor Transformer::translate(const DeviceBatch& batch, const Pass& pass) const 
     return kernels::attention(queries, decoder_->source_keys_values(layer, encoded), layout,
                               dropout);
   };
-  return decoder_->run(batch, context, pass);
+  return run_decoder(batch, context, pass);
 }
 
 int64_t Transformer::activations_per_token() const {

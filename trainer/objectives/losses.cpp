@@ -2,30 +2,23 @@
 
 #include <c10/core/GradMode.h>
 
+#include "trainer/kernels/operations.h"
+
 namespace tarjuma {
-namespace {
 
-Tensor read(const Transformer& model, Objective objective, const DeviceBatch& batch,
-            const Pass& pass) {
-  if (has_source(objective)) return model.translate(batch, pass);
-  return objective == Objective::clm ? model.continue_text(batch, pass)
-                                     : model.fill_in(batch, pass);
-}
-
-}  // namespace
-
-Tensor learn_batch(const Transformer& model, Objective objective, const DeviceBatch& batch,
+Tensor learn_batch(const Model& model, Objective objective, const DeviceBatch& batch,
                    double label_smoothing, const GradientsReady& on_gradients) {
   const c10::AutoGradMode gradients(true);
-  return kernels::predict(
-      read(model, objective, batch, {.training = true, .on_gradients = on_gradients}),
-      model.output(),
-      {batch.targets, has_source(objective) ? static_cast<float>(label_smoothing) : 0});
+  const Tensor states =
+      model.read(objective, batch, {.training = true, .on_gradients = on_gradients});
+  if (!has_source(objective)) return kernels::predict(states, model.output(), {batch.targets});
+  return kernels::predict(model.factors().learn_tags(states, batch), model.output(),
+                          {batch.targets, static_cast<float>(label_smoothing)});
 }
 
-Tensor evaluate_batch(const Transformer& model, Objective objective, const DeviceBatch& batch) {
+Tensor evaluate_batch(const Model& model, Objective objective, const DeviceBatch& batch) {
   const c10::NoGradGuard no_gradients;
-  return kernels::predict(read(model, objective, batch, {}), model.output(), {batch.targets});
+  return kernels::predict(model.read(objective, batch, {}), model.output(), {batch.targets});
 }
 
 }  // namespace tarjuma

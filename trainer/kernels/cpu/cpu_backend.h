@@ -11,6 +11,7 @@ class CpuBackend : public Backend {
                 bool accumulate) const override;
   void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                     Tensor& out) const override;
+  Tensor prepare_factor(const Tensor& b) const override;
   void add_column_sums(const Tensor& x, const Tensor& sums) const override;
   void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
   void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;
@@ -27,10 +28,17 @@ class CpuBackend : public Backend {
                                          const Tensor& d_out) const override;
   void attention_step(const Tensor& queries, const Tensor& keys_values, const StepLayout& layout,
                       const Tensor& out) const override;
+  void attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                               const StepLayout& layout, const Tensor& d_out,
+                               const Tensor& d_queries, const Tensor& d_keys_values) const override;
+  void lstm_cell(const LstmCell& rows) const override;
+  void lstm_cell_backward(const LstmCell& rows, const Tensor& d_hidden, const Tensor& d_cell,
+                          const Tensor& d_cell_before) const override;
   void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                     const Tensor& scores, bool differentiate) const override;
   Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const override;
-  Tensor adam(const AdamStep& step) const override;
+  Tensor adam(const OptimiserStep& step) const override;
+  Tensor sgd(const OptimiserStep& step) const override;
 };
 
 // A contiguous float matrix. Null if the tensor is undefined.

@@ -21,6 +21,12 @@ HWY_INLINE float highest_of(const float* values, int64_t count) {
   return hn::ReduceMax(kFloats, highest);
 }
 
+HWY_INLINE float dot(const float* a, const float* b, int64_t count) {
+  Floats sum = all(0);
+  along(count, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.get(a), at.get(b), sum); });
+  return sum_of(sum);
+}
+
 // Of scores that are powers of two.
 HWY_INLINE void softmax(float* scores, int64_t count) {
   const Floats top = all(highest_of(scores, count));
@@ -41,7 +47,7 @@ void attend_step(const Rows& queries, const Rows& keys_values, const StepLayout&
   const int32_t* index = layout.index.defined() ? layout.index.data_ptr<int32_t>() : nullptr;
   const Rows coverage(layout.coverage);
   const int64_t size = queries.width / layout.heads;
-  const float scale = kLog2E / std::sqrt(static_cast<float>(size));
+  const float scale = layout.is_scaled ? kLog2E / std::sqrt(static_cast<float>(size)) : kLog2E;
   const float share = 1 / static_cast<float>(layout.heads);
   for_each_row(queries.count, 16 * queries.width, [&](int64_t row) HWY_ATTR {
     const int64_t keys = counts[row];
@@ -52,10 +58,7 @@ void attend_step(const Rows& queries, const Rows& keys_values, const StepLayout&
     for (int64_t start = 0; start < queries.width; start += size) {
       const float* query = queries[row] + start;
       for (int64_t key = 0; key < keys; ++key) {
-        const float* other = slot(key) + start;
-        Floats sum = all(0);
-        along(size, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.get(query), at.get(other), sum); });
-        weights[key] = sum_of(sum) * scale;
+        weights[key] = dot(query, slot(key) + start, size) * scale;
       }
       softmax(weights, keys);
       along(size, [&](auto at) HWY_ATTR {
@@ -67,6 +70,33 @@ void attend_step(const Rows& queries, const Rows& keys_values, const StepLayout&
       });
       if (coverage.data == nullptr) continue;
       along(keys, [&](auto at) HWY_ATTR { at.add(coverage[row], at.get(weights) * all(share)); });
+    }
+  });
+}
+
+void attend_step_backward(const Rows& queries, const Rows& keys_values, const StepLayout& layout,
+                          const Rows& d_out, const Rows& d_queries, const Rows& d_keys_values) {
+  const int32_t* firsts = layout.first.data_ptr<int32_t>();
+  const int32_t* counts = layout.count.data_ptr<int32_t>();
+  const Rows probabilities(layout.coverage);
+  const int64_t width = queries.width;
+  for_each_row(queries.count, 16 * width, [&](int64_t row) HWY_ATTR {
+    const float* weights = probabilities[row];
+    float* d_weights = scratch(counts[row]);
+    for (int64_t key = 0; key < counts[row]; ++key) {
+      d_weights[key] = dot(d_out[row], keys_values[firsts[row] + key] + width, width);
+    }
+    const float mean = dot(weights, d_weights, counts[row]);
+    for (int64_t key = 0; key < counts[row]; ++key) {
+      const Floats weight = all(weights[key]);
+      const Floats d_score = all(weights[key] * (d_weights[key] - mean));
+      along(width, [=, query = queries[row], d_query = d_queries[row], d_row = d_out[row],
+                    slot = keys_values[firsts[row] + key],
+                    d_slot = d_keys_values[firsts[row] + key]](auto at) HWY_ATTR {
+        at.add(d_query, d_score * at.get(slot));
+        at.add(d_slot, d_score * at.get(query));
+        at.add(d_slot + width, weight * at.get(d_row));
+      });
     }
   });
 }
@@ -114,11 +144,20 @@ HWY_AFTER_NAMESPACE();
 namespace tarjuma::cpu {
 
 HWY_EXPORT(attend_step);
+HWY_EXPORT(attend_step_backward);
 HWY_EXPORT(choose_best);
 
 void CpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values,
                                 const StepLayout& layout, const Tensor& out) const {
   HWY_DYNAMIC_DISPATCH(attend_step)(Rows(queries), Rows(keys_values), layout, Rows(out));
+}
+
+void CpuBackend::attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                                         const StepLayout& layout, const Tensor& d_out,
+                                         const Tensor& d_queries,
+                                         const Tensor& d_keys_values) const {
+  HWY_DYNAMIC_DISPATCH(attend_step_backward)(Rows(queries), Rows(keys_values), layout, Rows(d_out),
+                                             Rows(d_queries), Rows(d_keys_values));
 }
 
 Choices CpuBackend::choose(const Tensor& logits, const Tensor& bans, int64_t count) const {

@@ -31,7 +31,7 @@ double norm_of(const Tensor& flat) {
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
-void apply_adam(const AdamStep& step, double gradient_scale) {
+void apply_adam(const OptimiserStep& step, double gradient_scale) {
   const auto count = static_cast<double>(step.step);
   for_each_task(blocks_in(step.weights), [&](int64_t block) HWY_ATTR {
     const auto constant = [](double value) HWY_ATTR { return all(static_cast<float>(value)); };
@@ -61,6 +61,19 @@ void apply_adam(const AdamStep& step, double gradient_scale) {
   });
 }
 
+void apply_sgd(const OptimiserStep& step, double gradient_scale) {
+  const auto step_size = static_cast<float>(step.learning_rate * gradient_scale);
+  for_each_task(blocks_in(step.weights), [&](int64_t block) HWY_ATTR {
+    const int64_t start = block * kBlock;
+    float* weights = step.weights.data_ptr<float>() + start;
+    float* gradients = step.gradients.data_ptr<float>() + start;
+    along(std::min(kBlock, step.weights.numel() - start), [=](auto at) HWY_ATTR {
+      at.set(weights, hn::NegMulAdd(at.get(gradients), all(step_size), at.get(weights)));
+      at.set(gradients, all(0));
+    });
+  });
+}
+
 }  // namespace tarjuma::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -69,17 +82,30 @@ namespace tarjuma::cpu {
 
 HWY_EXPORT(norm_of);
 HWY_EXPORT(apply_adam);
+HWY_EXPORT(apply_sgd);
 
-Tensor CpuBackend::adam(const AdamStep& step) const {
+namespace {
+
+Tensor clip_and_apply(const OptimiserStep& step, void (*apply)(const OptimiserStep&, double)) {
   const double predictions = std::max(step.predictions.item<double>(), 1.0);
   const double norm = HWY_DYNAMIC_DISPATCH(norm_of)(step.gradients) / predictions;
   if (std::isfinite(norm)) {
     const double clipping = step.clip > 0 && norm > step.clip ? step.clip / norm : 1;
-    HWY_DYNAMIC_DISPATCH(apply_adam)(step, clipping / predictions);
+    apply(step, clipping / predictions);
   } else {
     step.gradients.zero_();
   }
   return step.weights.new_full({}, norm);
+}
+
+}  // namespace
+
+Tensor CpuBackend::adam(const OptimiserStep& step) const {
+  return clip_and_apply(step, HWY_DYNAMIC_POINTER(apply_adam));
+}
+
+Tensor CpuBackend::sgd(const OptimiserStep& step) const {
+  return clip_and_apply(step, HWY_DYNAMIC_POINTER(apply_sgd));
 }
 
 }  // namespace tarjuma::cpu

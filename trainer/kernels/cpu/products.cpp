@@ -35,6 +35,15 @@ struct Operand {
     return {is_transposed ? stored[column] + row : stored[row] + column, stored.stride};
   }
 
+  // Writes some of its columns as a panel.
+  void pack(int64_t row, int64_t column, int64_t depth, int64_t width, Tile panel) const {
+    if (is_transposed) {
+      transpose(from(row, column), panel, width, depth);
+    } else {
+      copy(from(row, column), panel, depth, width);
+    }
+  }
+
   bool is_transposed;
   Tile stored;
 };
@@ -59,12 +68,8 @@ void multiply_block(const Operand& a, const Operand& b, const Rows& out, Span ro
     const int64_t depth = std::min(depth_step, whole_depth - k);
     const auto panel_at = [&](int64_t column) { return Tile{panels + column * kDepth, kPanel}; };
     for (int64_t column = 0; column < columns.count; column += kPanel) {
-      const int64_t width = std::min(kPanel, columns.count - column);
-      if (b.is_transposed) {
-        transpose(b.from(k, columns.first + column), panel_at(column), width, depth);
-      } else {
-        copy(b.from(k, columns.first + column), panel_at(column), depth, width);
-      }
+      b.pack(k, columns.first + column, depth, std::min(kPanel, columns.count - column),
+             panel_at(column));
     }
     for (int64_t row = rows.first; row < rows.first + rows.count; row += kStrip) {
       const int64_t height = std::min(kStrip, rows.first + rows.count - row);
@@ -103,6 +108,41 @@ void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accu
   });
 }
 
+// [panels, depth, kPanel]. With few rows on the left, packing would cost as much as the product.
+Tensor pack_panels(const Tensor& b) {
+  const int64_t depth = b.size(0);
+  Tensor panels = b.new_empty({divide_up(b.size(1), kPanel), depth, kPanel});
+  panels[-1].zero_();
+  const Operand right(b);
+  for_each_task(panels.size(0), [&](int64_t panel) HWY_ATTR {
+    right.pack(0, panel * kPanel, depth, std::min(kPanel, b.size(1) - panel * kPanel),
+               {panels.data_ptr<float>() + panel * depth * kPanel, kPanel});
+  });
+  return panels;
+}
+
+void multiply_packed(const Rows& a, const Tensor& panels, const Rows& out, bool accumulate) {
+  constexpr int64_t kColumnsPerTask = 64;
+  constexpr int64_t kRowsPerTask = 3 * kStrip;
+  auto* packed = panels.data_ptr<float>();
+  const int64_t depth_step = even_part(a.width, kDepth, 4);
+  const int64_t across = divide_up(out.width, kColumnsPerTask);
+  for_each_task(across * divide_up(out.count, kRowsPerTask), [&](int64_t task) HWY_ATTR {
+    const int64_t row = task / across * kRowsPerTask;
+    const int64_t first = task % across * kColumnsPerTask;
+    const int64_t end = std::min(first + kColumnsPerTask, out.width);
+    for (int64_t column = first; column < end; column += kPanel) {
+      for (int64_t k = 0; k < a.width; k += depth_step) {
+        multiply(plain({a[row] + k, a.width}), {packed + column * a.width + k * kPanel, kPanel},
+                 {out[row] + column, out.width},
+                 {std::min(kRowsPerTask, out.count - row), std::min(depth_step, a.width - k),
+                  std::min(kPanel, end - column)},
+                 accumulate || k > 0);
+      }
+    }
+  });
+}
+
 }  // namespace tarjuma::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -110,10 +150,18 @@ HWY_AFTER_NAMESPACE();
 namespace tarjuma::cpu {
 
 HWY_EXPORT(multiply_large);
+HWY_EXPORT(pack_panels);
+HWY_EXPORT(multiply_packed);
+
+Tensor CpuBackend::prepare_factor(const Tensor& b) const {
+  return HWY_DYNAMIC_DISPATCH(pack_panels)(b);
+}
 
 void CpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
                           bool accumulate) const {
-  if (a.numel() == 0 || b.numel() == 0) {
+  if (b.dim() == 3) {
+    HWY_DYNAMIC_DISPATCH(multiply_packed)(Rows(a), b, Rows(out), accumulate);
+  } else if (a.numel() == 0 || b.numel() == 0) {
     Backend::multiply(a, b, out, accumulate);
   } else {
     HWY_DYNAMIC_DISPATCH(multiply_large)(a, b, Rows(out), accumulate);

@@ -2,7 +2,7 @@
 
 #include <ATen/ops/_fused_adamw.h>
 
-#include <array>
+#include <cmath>
 
 namespace tarjuma::gpu {
 namespace {
@@ -20,6 +20,17 @@ float* floats(const Tensor& tensor) { return tensor.data_ptr<float>(); }
 NormArguments arguments_of(const Backend::Norm& norm) {
   return {masks_of(norm.dropout), floats(norm.affine.weight.value), matrix(norm.standardised),
           floats(norm.inverse_deviation)};
+}
+
+CellArguments arguments_of(const LstmCell& rows) {
+  return {matrix(rows.gates), matrix(rows.cell_before), matrix(rows.cell)};
+}
+
+// The gradients' norm, and what they are divided by.
+std::pair<Tensor, Tensor> clip(const OptimiserStep& step) {
+  const Tensor predictions = step.predictions.clamp_min(1);
+  const Tensor norm = step.gradients.norm().div(predictions);
+  return {norm, step.clip > 0 ? predictions.mul(norm.div(step.clip).clamp_min(1)) : predictions};
 }
 
 }  // namespace
@@ -46,12 +57,14 @@ void GpuBackend::add_column_sums(const Tensor& x, const Tensor& sums) const {
 }
 
 void GpuBackend::embed(std::span<const Lookup> lookups, const Tensor& out) const {
-  std::array<Table, 3> tables{};
-  for (size_t i = 0; i < lookups.size(); ++i) {
-    tables.at(i) = {floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>(),
-                    lookups[i].scale};
+  for (size_t first = 0; first < lookups.size(); first += 3) {
+    const auto table = [&](size_t i) {
+      if (i >= lookups.size()) return Table();
+      return Table{floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>(),
+                   lookups[i].scale};
+    };
+    launch_(Embed{table(first), table(first + 1), table(first + 2), matrix(out), first > 0});
   }
-  launch_(Embed{tables[0], tables[1], tables[2], matrix(out)});
 }
 
 void GpuBackend::embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const {
@@ -93,6 +106,7 @@ void GpuBackend::add_norm_backward(const Norm& norm, const Tensor& d_out, const 
 void GpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values,
                                 const StepLayout& layout, const Tensor& out) const {
   const Tensor sums = out.new_empty(out.sizes(), at::kFloat);
+  const int64_t size = queries.size(1) / layout.heads;
   launch_(AttendStep{.queries = matrix(queries),
                      .keys_values = matrix(keys_values),
                      .sums = matrix(sums),
@@ -100,8 +114,28 @@ void GpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values
                      .first = layout.first.data_ptr<int32_t>(),
                      .count = layout.count.data_ptr<int32_t>(),
                      .index = layout.index.defined() ? layout.index.data_ptr<int32_t>() : nullptr,
-                     .heads = static_cast<int>(layout.heads)});
+                     .heads = static_cast<int>(layout.heads),
+                     .scale = layout.is_scaled ? 1 / std::sqrt(static_cast<float>(size)) : 1});
   out.copy_(sums);
+}
+
+void GpuBackend::attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                                         const StepLayout& layout, const Tensor& d_out,
+                                         const Tensor& d_queries,
+                                         const Tensor& d_keys_values) const {
+  launch_(AttendStepBackward{matrix(queries), matrix(keys_values), matrix(layout.coverage),
+                             matrix(d_out), matrix(d_queries), matrix(d_keys_values),
+                             layout.first.data_ptr<int32_t>(), layout.count.data_ptr<int32_t>()});
+}
+
+void GpuBackend::lstm_cell(const LstmCell& rows) const {
+  launch_(Cell{arguments_of(rows), matrix(rows.hidden), floats(rows.bias)});
+}
+
+void GpuBackend::lstm_cell_backward(const LstmCell& rows, const Tensor& d_hidden,
+                                    const Tensor& d_cell, const Tensor& d_cell_before) const {
+  launch_(
+      CellBackward{arguments_of(rows), matrix(d_hidden), matrix(d_cell), matrix(d_cell_before)});
 }
 
 void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
@@ -110,11 +144,16 @@ void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Ta
                       targets.smoothing, floats(scores), differentiate});
 }
 
-Tensor GpuBackend::adam(const AdamStep& step) const {
-  const Tensor predictions = step.predictions.clamp_min(1);
-  Tensor norm = step.gradients.norm().div(predictions);
-  const Tensor divisor =
-      step.clip > 0 ? predictions.mul(norm.div(step.clip).clamp_min(1)) : predictions;
+Tensor GpuBackend::sgd(const OptimiserStep& step) const {
+  const auto [norm, divisor] = clip(step);
+  step.gradients.div_(divisor).masked_fill_(norm.isfinite().logical_not(), 0);
+  step.weights.sub_(step.gradients, step.learning_rate);
+  step.gradients.zero_();
+  return norm;
+}
+
+Tensor GpuBackend::adam(const OptimiserStep& step) const {
+  const auto [norm, divisor] = clip(step);
   const Tensor skip = norm.isfinite().logical_not().to(at::kFloat);
   at::_fused_adamw_({step.weights}, {step.gradients}, {step.first_moments}, {step.second_moments},
                     {}, {norm.new_full({}, step.step)}, step.learning_rate, step.beta1, step.beta2,

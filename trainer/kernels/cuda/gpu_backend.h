@@ -32,9 +32,16 @@ class GpuBackend : public Backend {
                                          const Tensor& d_out) const override;
   void attention_step(const Tensor& queries, const Tensor& keys_values, const StepLayout& layout,
                       const Tensor& out) const override;
+  void attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                               const StepLayout& layout, const Tensor& d_out,
+                               const Tensor& d_queries, const Tensor& d_keys_values) const override;
+  void lstm_cell(const LstmCell& rows) const override;
+  void lstm_cell_backward(const LstmCell& rows, const Tensor& d_hidden, const Tensor& d_cell,
+                          const Tensor& d_cell_before) const override;
   void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                     const Tensor& scores, bool differentiate) const override;
-  Tensor adam(const AdamStep& step) const override;
+  Tensor adam(const OptimiserStep& step) const override;
+  Tensor sgd(const OptimiserStep& step) const override;
 
  private:
   Launcher launch_;

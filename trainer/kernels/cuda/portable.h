@@ -57,6 +57,10 @@ struct Matrix {
     const uint32_t rounded = std::isnan(value) ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
     static_cast<uint16_t*>(data)[index] = static_cast<uint16_t>(rounded >> 16);
   }
+
+  TARJUMA_KERNEL void add(int64_t row, int column, float value) const {
+    set(row, column, get(row, column) + value);
+  }
 };
 
 struct Masks {

@@ -23,6 +23,7 @@ struct Embed {
   static constexpr int kLanes = kWarp;
   Table first, second, third;
   Matrix out;
+  bool accumulates;
 
   int64_t tasks() const { return out.rows; }
   template <typename Group>
@@ -31,7 +32,7 @@ struct Embed {
       float sum = first.scale * first.at(row, c, out.width);
       if (second.data != nullptr) sum += second.scale * second.at(row, c, out.width);
       if (third.data != nullptr) sum += third.scale * third.at(row, c, out.width);
-      out.set(row, c, sum);
+      out.set(row, c, accumulates ? out.get(row, c) + sum : sum);
     }
   }
 };
