@@ -61,13 +61,14 @@ void attend_step(const Rows& queries, const Rows& keys_values, const StepLayout&
         weights[key] = dot(query, slot(key) + start, size) * scale;
       }
       softmax(weights, keys);
-      along(size, [&](auto at) HWY_ATTR {
-        Floats sum = all(0);
-        for (int64_t key = 0; key < keys; ++key) {
-          sum = hn::MulAdd(all(weights[key]), at.get(slot(key) + queries.width + start), sum);
-        }
-        at.set(out[row] + start, sum);
-      });
+      float* sum = out[row] + start;
+      std::fill_n(sum, size, 0.0F);
+      for (int64_t key = 0; key < keys; ++key) {
+        const Floats weight = all(weights[key]);
+        const float* value = slot(key) + queries.width + start;
+        along(size, [=](auto at)
+                        HWY_ATTR { at.set(sum, hn::MulAdd(weight, at.get(value), at.get(sum))); });
+      }
       if (coverage.data == nullptr) continue;
       along(keys, [&](auto at) HWY_ATTR { at.add(coverage[row], at.get(weights) * all(share)); });
     }

@@ -45,8 +45,8 @@ constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
 // The columns that one pass over the left factor serves.
 constexpr int64_t kPanel = (kHas32Registers ? 4 : 2) * kLanes;
 
-// A block of sums stays in registers through the whole depth. Rows that are left over go to blocks
-// of half the height.
+// A block of sums stays in registers through the whole depth. Rows that are left over make one
+// lower block.
 template <int Height, int Vectors>
 HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool accumulate) {
   const Place<false> last{(Vectors - 1) * kLanes,
@@ -89,7 +89,7 @@ HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool
     out.data = out[Height];
   }
   if constexpr (Height > 1) {
-    if (extent.rows > 0) multiply_panel<Height / 2, Vectors>(a, b, out, extent, accumulate);
+    if (extent.rows > 0) multiply_panel<Height - 1, Vectors>(a, b, out, extent, accumulate);
   }
 }
 
