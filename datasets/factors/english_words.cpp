@@ -20,6 +20,9 @@ constexpr std::string_view kWord =
     R"(|(?:\d+(?:[,:]\d+)+|[\pL\pN\pM_])(?:[-'’&./\x{200C}\x{200D}]?[\pL\pN\pM_])*)"
     R"(|\.{2,}|-{2,}|[!?]+|``|''|.\pM*)";
 
+// Bytes. The search for an @ would otherwise make a line without spaces quadratic.
+constexpr size_t kLongestWord = 2048;
+
 // Splits off a clitic.
 void add_word(std::string_view word, std::vector<std::string_view>& words) {
   static const RE2 clitic(R"((?i)(.+?)(n['’]t|['’](?:s|d|m|re|ve|ll)))");
@@ -40,7 +43,7 @@ void split_chunk(std::string_view chunk, std::vector<std::string_view>& words) {
     // Most chunks are a plain word.
     if (!std::ranges::all_of(chunk,
                              [](unsigned char c) { return c < 0x80 && std::isalnum(c) != 0; })) {
-      pattern.Match(chunk, 0, chunk.size(), RE2::ANCHOR_START, &word, 1);
+      pattern.Match(chunk, 0, std::min(chunk.size(), kLongestWord), RE2::ANCHOR_START, &word, 1);
     }
     add_word(word, words);
     chunk.remove_prefix(word.size());

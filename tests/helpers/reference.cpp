@@ -37,8 +37,8 @@ int32_t factor_at(const DeviceRows& rows, int64_t row, Factor factor) {
 
 // With true factors, if the model has them.
 Tensor embed(const NamedTensors& weights, const std::string& table, const DeviceRows& rows,
-             bool is_decoder) {
-  Tensor tokens = weights.at(table).index_select(0, rows.tokens);
+             bool is_decoder, double scale) {
+  Tensor tokens = weights.at(table).index_select(0, rows.tokens) * scale;
   if (!weights.contains("factors.stems")) return tokens;
   std::vector<Tensor> sums;
   for (int64_t row = 0; row < tokens.size(0); ++row) {
@@ -110,8 +110,8 @@ Tensor transformer_logits(const NamedTensors& weights, const ModelOptions& optio
       return Dropout{static_cast<float>(rate), static_cast<uint32_t>(number), rows.dropout_keys};
     };
     const bool is_pre_norm = options.is_pre_norm();
-    Tensor x = embed(weights, "tokens", rows, stack == "decoder") *
-                   (is_pre_norm ? std::sqrt(options.width) : 1) +
+    Tensor x = embed(weights, "tokens", rows, stack == "decoder",
+                     is_pre_norm ? std::sqrt(options.width) : 1) +
                weights.at(stack + ".positions").index_select(0, rows.positions) +
                weights.at("languages").index_select(0, rows.languages);
     // Pre-norm applies each norm at the start of the block after the one that it is named for.
@@ -178,9 +178,9 @@ Tensor lstm_logits(const NamedTensors& weights, const ModelOptions& options,
       outs.push_back(step(prefix, at::linear(row, weights.at(prefix + "input")), state));
     return at::cat(outs);
   };
-  const Tensor sources = embed(weights, "tokens", batch.source, false) * options.embedding_scale;
+  const Tensor sources = embed(weights, "tokens", batch.source, false, options.embedding_scale);
   const Tensor targets =
-      embed(weights, table("decoder.tokens"), batch, true) * options.embedding_scale +
+      embed(weights, table("decoder.tokens"), batch, true, options.embedding_scale) +
       weights.at("languages").index_select(0, batch.languages);
   const Tensor w_a = weights.at("keys_values").slice(0, 0, width);
   const Tensor w_c =
@@ -223,7 +223,8 @@ Tensor lstm_logits(const NamedTensors& weights, const ModelOptions& options,
 
 Tensor tag_loss(const NamedTensors& weights, const DeviceRows& rows, const Tensor& states) {
   const Tensor logits =
-      at::linear(states, weights.at("factors.output.weight"), weights.at("factors.output.bias"));
+      at::linear(0.1 * states + 0.9 * states.detach(), weights.at("factors.output.weight"),
+                 weights.at("factors.output.bias"));
   Tensor loss = logits.new_zeros({});
   for (int64_t row = 0; row < logits.size(0); ++row) {
     if (const int32_t tag = factor_at(rows, row, Factor::tag); tag != kNoFactor)

@@ -150,11 +150,12 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Targets& target
   return scores.sum(0);
 }
 
-Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets) {
+Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets,
+                    double share) {
   const Tensor branch = hidden.detach().requires_grad_();
   predict(branch, output, targets);
-  return record(hidden.detach(), {hidden}, [d_branch = branch.grad()](const Tensor& d_out) {
-    return Gradients{d_branch.add_(d_out)};
+  return record(hidden.detach(), {hidden}, [d_branch = branch.grad(), share](const Tensor& d_out) {
+    return Gradients{d_out.add(d_branch, share)};
   });
 }
 

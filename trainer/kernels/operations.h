@@ -45,6 +45,7 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Targets& target
 
 // Learns to predict these targets too. The result stands for `hidden`, and adds this loss's
 // gradient to whatever flows back through it.
-Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets);
+Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets,
+                    double share);
 
 }  // namespace tarjuma::kernels

@@ -16,7 +16,8 @@ Tensor ids_of(Factor factor, const DeviceRows& rows) {
 
 }  // namespace
 
-// All start at zero, so the model starts as it would without them.
+// All start at zero, so the model starts as it would without them. They are not scaled as pieces
+// are: a few rows stand beside most pieces, and would soon drown them.
 FactorTables::FactorTables(const ModelOptions& options, Parameters& parameters) {
   const auto& [stems, tags, languages] = options.factors;
   if (languages.empty()) return;
@@ -33,22 +34,23 @@ FactorTables::FactorTables(const ModelOptions& options, Parameters& parameters) 
 }
 
 void FactorTables::add_for_encoder(const DeviceRows& rows, std::vector<Lookup>& lookups) const {
-  for (size_t factor = 0; factor < source_.size(); ++factor) {
-    lookups.push_back({source_[factor], ids_of(kFactors.at(factor), rows), lookups[0].scale});
-  }
+  for (size_t factor = 0; factor < source_.size(); ++factor)
+    lookups.push_back({source_[factor], ids_of(kFactors.at(factor), rows)});
 }
 
 void FactorTables::add_for_decoder(const DeviceRows& rows, std::vector<Lookup>& lookups) const {
   if (empty()) return;
   const Tensor earlier =
       ids_of(Factor::tag, rows).roll(1).masked_fill(rows.positions.eq(0), kNoFactor);
-  lookups.push_back({target_tags_, earlier, lookups[0].scale});
+  lookups.push_back({target_tags_, earlier});
 }
 
 // Less one, a row with no tag has no target.
 Tensor FactorTables::learn_tags(const Tensor& states, const DeviceRows& rows) const {
   if (empty()) return states;
-  return kernels::also_predict(states, tag_output_, {ids_of(Factor::tag, rows).sub(1)});
+  // Tags need no source, so at their full weight they hold back the learning of attention.
+  constexpr double kShare = 0.1;
+  return kernels::also_predict(states, tag_output_, {ids_of(Factor::tag, rows).sub(1)}, kShare);
 }
 
 FactorTables::Tagging::Tagging(const FactorTables& tables, std::span<const Prompt> prompts)
@@ -64,7 +66,7 @@ void FactorTables::Tagging::add_lookup(const Tensor& parents, std::vector<Lookup
   if (tables_.empty()) return;
   is_factored_ = is_factored_.index_select(0, parents);
   tags_ = tags_.index_select(0, parents);
-  lookups.push_back({tables_.target_tags_, tags_, lookups[0].scale});
+  lookups.push_back({tables_.target_tags_, tags_});
 }
 
 void FactorTables::Tagging::choose(const Tensor& states) {

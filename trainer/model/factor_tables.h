@@ -20,7 +20,7 @@ class FactorTables {
 
   bool empty() const { return is_factored_.empty(); }
 
-  // These add to `lookups`, at the scale of the first.
+  // These add to `lookups`.
   void add_for_encoder(const DeviceRows& rows, std::vector<Lookup>& lookups) const;
   void add_for_decoder(const DeviceRows& rows, std::vector<Lookup>& lookups) const;
   // Returns the decoder's states, which now learn to predict the tags too.

@@ -115,7 +115,7 @@ class Lstm::Stepping : public Decoding {
       : model_(model),
         place_(model.languages_.value.device()),
         decoder_(model.decoder_),
-        output_(Backend::current().prepare_factor(model.output_.weight.value.t())),
+
         tagging_(model.factors_, prompts) {
     Batch batch;
     std::vector<int32_t> languages;
@@ -141,9 +141,7 @@ class Lstm::Stepping : public Decoding {
     tagging_.add_lookup(rows, lookups);
     decoder_.step(kernels::embed(lookups), attended, states, coverage_);
     tagging_.choose(states.back());
-    Tensor logits = model_.output_.bias.value.repeat({rows.size(0), 1});
-    Backend::current().multiply(states.back(), output_, logits, /*accumulate=*/true);
-    return logits;
+    return kernels::linear(states.back(), model_.output_);
   }
 
   Tensor coverage() const override { return coverage_; }
@@ -152,7 +150,7 @@ class Lstm::Stepping : public Decoding {
   const Lstm& model_;
   at::Device place_;
   kernels::FeedingDecoder decoder_;
-  Tensor output_;
+
   FactorTables::Tagging tagging_;
   Encoded encoded_;  // By row, with the decoder's latest states.
   Tensor languages_;
