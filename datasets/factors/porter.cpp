@@ -30,7 +30,7 @@ struct Shape {
 
 struct Rule {
   std::string_view suffix;
-  std::string_view replacement = {};
+  std::string_view replacement;
 };
 
 // Only the longest suffix that matches is tried. True if it was replaced.

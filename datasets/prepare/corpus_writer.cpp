@@ -31,7 +31,7 @@ void CorpusWriter::write(const EncodedStretch& stretch) {
         tokens += side.offsets[end + 1] - side.offsets[end];
     }
     std::vector<Sentences> slices;
-    for (const Sentences& side : stretch.sides) slices.push_back(side.slice(begin, end));
+    for (const Sentences& side : stretch.sides) slices.push_back(side.select(begin, end));
     writer_->append(slices);
   }
 }

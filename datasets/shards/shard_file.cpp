@@ -145,8 +145,8 @@ void extend_factors(HighFive::File& file, const std::string& language,
 
 }  // namespace
 
-Sentences Sentences::slice(size_t begin, size_t end) const {
-  Sentences part{Pieces::slice(offsets[begin], offsets[end])};
+Sentences Sentences::select(size_t begin, size_t end) const {
+  Sentences part{slice(offsets[begin], offsets[end])};
   for (size_t i = begin; i < end; ++i) part.offsets.push_back(offsets[i + 1] - offsets[begin]);
   return part;
 }

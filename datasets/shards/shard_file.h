@@ -32,7 +32,7 @@ struct Sentences : Pieces {
   std::vector<int32_t> offsets{0};
 
   size_t size() const { return offsets.size() - 1; }
-  Sentences slice(size_t begin, size_t end) const;
+  Sentences select(size_t begin, size_t end) const;
 };
 
 class ShardReader {

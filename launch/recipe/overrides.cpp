@@ -35,7 +35,7 @@ void erase_alternatives(toml::table& table, std::string_view key) {
 void lay_items_over(toml::array& base, toml::array& items) {
   for (toml::node& node : items) {
     toml::table& item = *node.as_table();
-    const auto same = std::find_if(base.begin(), base.end(), [&](toml::node& other) {
+    const auto same = std::ranges::find_if(base, [&](toml::node& other) {
       const toml::node_view keys(other);
       return item.contains("name") &&
              keys["name"].value_or(std::string()) == item["name"].value_or(std::string()) &&

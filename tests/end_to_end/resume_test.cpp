@@ -73,7 +73,9 @@ TEST_F(Resume, RefusesAChangedRecipeOrTextAndLosesNothing) {
 // These files are as each release wrote them, and must never be regenerated.
 TEST_F(Resume, FromEveryFormatVersion) {
   const std::map<std::string, std::vector<double>> next_losses{
-      {"version-1", {6.411837, 5.916155, 6.065535}}, {"version-2", {6.395778, 6.327470, 6.094288}}};
+      {"version-1", {6.411837, 5.916155, 6.065535}},
+      {"version-2", {6.395778, 6.327470, 6.094288}},
+      {"version-2-factored", {4.533753, 4.452152, 4.284275}}};
   for (const auto& [version, expected] : next_losses) {
     const fs::path folder = source_path("tests/formats") / version;
     fs::copy(folder, path(version), fs::copy_options::recursive);

@@ -43,8 +43,8 @@ Tensor attention_step(const Tensor& queries, const Tensor& keys_values, const St
 Tensor predict(const Tensor& hidden, const Affine& output, const Targets& targets,
                int64_t logits_per_chunk = Backend::current().logits_per_chunk());
 
-// Learns to predict these targets too. The result stands for `hidden`, and adds this loss's
-// gradient to whatever flows back through it.
+// Learns to predict these targets too. The result stands for `hidden`, and adds this share of the
+// loss's gradient to whatever flows back through it.
 Tensor also_predict(const Tensor& hidden, const Affine& output, const Targets& targets,
                     double share);
 
