@@ -16,7 +16,7 @@ WORK = WORKLOADS["mlm"]
 WARM_UP = 2
 CORES = sorted(os.sched_getaffinity(0))[:2]
 # MPI over TCP, in a network namespace whose loopback is throttled.
-THROTTLE = "ip link set lo up; tc qdisc add dev lo root tbf rate 400mbit burst 256kb latency 50ms"
+THROTTLE = "ip link set lo up; tc qdisc add dev lo root tbf rate 1gbit burst 256kb latency 50ms"
 SLOW_LINK = [
     "unshare",
     "--map-root-user",
