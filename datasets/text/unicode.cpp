@@ -84,12 +84,12 @@ bool is_blank(std::string_view text) {
   return true;
 }
 
-std::vector<std::string_view> split_at_blanks(std::string_view text) {
+std::vector<std::string_view> split_at_blanks(std::string_view text, bool (*is_gap)(char32_t)) {
   std::vector<std::string_view> words;
   size_t start = 0;
   for (size_t offset = 0; offset < text.size();) {
     const size_t end = offset;
-    if (!is_blank(next_code_point(text, offset))) continue;
+    if (!is_gap(next_code_point(text, offset))) continue;
     if (end > start) words.push_back(text.substr(start, end - start));
     start = offset;
   }

@@ -23,7 +23,8 @@ std::vector<std::string_view> split_sentences(std::string_view text);
 // White space, and the byte-order mark, which normalisation removes.
 bool is_blank(char32_t code_point);
 bool is_blank(std::string_view text);
-std::vector<std::string_view> split_at_blanks(std::string_view text);
+std::vector<std::string_view> split_at_blanks(std::string_view text,
+                                              bool (*is_gap)(char32_t) = is_blank);
 
 // Calls `visit` with each stretch of `text` between ASCII spaces.
 template <typename Visit>

@@ -101,16 +101,7 @@ std::string tokenise(std::string_view line, Tokeniser tokeniser) {
 }
 
 std::vector<std::string_view> split_words(std::string_view line) {
-  std::vector<std::string_view> words;
-  size_t start = 0;
-  for (size_t next = 0; next < line.size();) {
-    const size_t end = next;
-    if (!is_space(next_code_point(line, next))) continue;
-    if (end > start) words.push_back(line.substr(start, end - start));
-    start = next;
-  }
-  if (start < line.size()) words.push_back(line.substr(start));
-  return words;
+  return split_at_blanks(line, is_space);
 }
 
 std::vector<std::string_view> split_words_and_marks(std::string_view line) {
