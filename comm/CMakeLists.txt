@@ -5,7 +5,7 @@ add_library(tarjuma_comm
   job_board.cpp
   mpi_communicator.cpp
   watchdog.cpp)
-target_link_libraries(tarjuma_comm PUBLIC tarjuma_support torch PRIVATE MPI::MPI_CXX)
+target_link_libraries(tarjuma_comm PUBLIC tarjuma_support torch PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 
 if(TARJUMA_CUDA)
   target_sources(tarjuma_comm PRIVATE nccl_communicator.cpp)

@@ -1,4 +1,5 @@
 #include <ATen/core/Tensor.h>
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
@@ -38,18 +39,10 @@ void complete(const auto& start) {
 }
 
 // Open MPI aborts a rank whose TCP peer has gone, whatever the error handler. A delay lets the
-// watchdog name the peer.
+// watchdog name the peer. MPI_T refuses to write this parameter, and the environment could not take
+// it back for our own aborts.
 void delay_aborts(int seconds) {
-  int ignored = 0;
-  int index = 0;
-  MPI_T_cvar_handle handle{};
-  if (MPI_T_init_thread(MPI_THREAD_SERIALIZED, &ignored) != MPI_SUCCESS) return;
-  if (MPI_T_cvar_get_index("opal_abort_delay", &index) == MPI_SUCCESS &&
-      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &ignored) == MPI_SUCCESS) {
-    MPI_T_cvar_write(handle, &seconds);
-    MPI_T_cvar_handle_free(&handle);
-  }
-  MPI_T_finalize();
+  if (void* delay = dlsym(RTLD_DEFAULT, "opal_abort_delay")) *static_cast<int*>(delay) = seconds;
 }
 
 void add_bfloat16(void* from, void* to, int* count, MPI_Datatype* /*type*/) {
