@@ -26,7 +26,7 @@ with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: all configure demo test sanitize lint format bench bench-data bench-ranks check-kills check-peers bundle install clean
+.PHONY: all configure demo test sanitize lint format bench bench-data bench-ranks check-kills check-peers bundle install package clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,7 +34,7 @@ all: configure
 	ln -sf $(notdir $(BUILD))/tarjuma build/tarjuma
 
 configure: $(ENV)/.complete
-	@$(call configure,$(ENV)) -B $(BUILD) $(OPTIONS)
+	@$(call configure,$(ENV)) -B $(BUILD) -DTARJUMA_ENVIRONMENT="$(CURDIR)/$(ENV)" $(OPTIONS)
 
 demo: all
 	rm -rf build/demo
@@ -48,7 +48,7 @@ test: all
 sanitize: .env/.complete
 	@$(call configure,.env) -B build/sanitize -DTARJUMA_SANITIZE=ON -DTARJUMA_WERROR=OFF
 	cmake --build build/sanitize --parallel $(JOBS)
-	ASAN_OPTIONS=detect_leaks=0 $(CTEST) --test-dir build/sanitize --exclude-regex Memory
+	TARJUMA_FUZZ_ROUNDS=20000 ASAN_OPTIONS=detect_leaks=0 $(CTEST) --test-dir build/sanitize --exclude-regex Memory
 
 CXX_IN_ENV = $(call tool,$(ENV),g++)
 TIDY = .env-lint/bin/clang-tidy --quiet
@@ -86,7 +86,9 @@ bench-ranks: all .env-peers/.complete
 check-kills: all .env-peers/.complete
 	.env-peers/bin/python bench/kills.py build/tarjuma
 
-check-peers: all .env-peers/.complete
+check-peers: all .env-peers/.complete .env-ctranslate2/.complete
+	cmake --build $(BUILD) --target tarjuma_logits
+	PYTHONPATH=.env-ctranslate2 .env-peers/bin/python bench/check_formats.py build/tarjuma $(BUILD)/tarjuma_logits
 	.env-peers/bin/python bench/check_scores.py build/tarjuma
 
 bench-data: all .env-peers/.complete
@@ -107,6 +109,10 @@ bundle: .env-bundle/.complete $(NVCC_ENV)/.complete | $(WHEEL)
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
+package: all
+	cpack --config $(BUILD)/CPackConfig.cmake -B build
+	rm -rf build/_CPack_Packages
+
 clean:
 	rm -rf build
 
@@ -125,7 +131,7 @@ CREATE = environments/create $(@D) $(addprefix --file ,$^)
 .env-nvcc-%/.complete:
 	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$* gxx_linux-64=13
 
-.env-opennmt/.complete: environments/opennmt.txt .env-peers/.complete
+.env-opennmt/.complete .env-ctranslate2/.complete: .env-%/.complete: environments/%.txt .env-peers/.complete
 	rm -rf $(@D)
 	.env-peers/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
 	touch $@

@@ -8,13 +8,17 @@ add_library(tarjuma_datasets
   factors/tag_transitions.cpp
   factors/tagger.cpp
   factors/treebank.cpp
+  prepare/corpus_reader.cpp
   prepare/corpus_writer.cpp
+  prepare/drift.cpp
   prepare/encode.cpp
   prepare/fingerprint.cpp
   prepare/held_out.cpp
   prepare/line_filter.cpp
+  prepare/pair_audit.cpp
   prepare/prepare.cpp
   prepare/survey.cpp
+  prepare/text_checks.cpp
   prepare/workbench.cpp
   sampling/batch.cpp
   sampling/example_order.cpp
@@ -31,15 +35,22 @@ add_library(tarjuma_datasets
   shards/prepared_data.cpp
   shards/shard_cache.cpp
   shards/shard_file.cpp
+  tables/delimited.cpp
+  tables/json_lines.cpp
+  tables/table.cpp
+  tables/tmx.cpp
   text/cleaning.cpp
+  text/languages.cpp
   text/line_reader.cpp
   text/text_lines.cpp
+  text/text_stream.cpp
   text/unicode.cpp
   vocabulary/bpe.cpp
+  vocabulary/bpe_dropout.cpp
   vocabulary/learning.cpp
   vocabulary/normalisation.cpp
   vocabulary/vocabulary.cpp)
 target_link_libraries(tarjuma_datasets
   PUBLIC tarjuma_support
-  PRIVATE HighFive::HighFive ICU::uc ICU::i18n LibArchive::LibArchive PkgConfig::re2
+  PRIVATE EXPAT::EXPAT HighFive::HighFive ICU::uc ICU::i18n LibArchive::LibArchive PkgConfig::re2
           PkgConfig::sentencepiece)

@@ -1,8 +1,10 @@
 add_library(tarjuma_launch
   child.cpp
   commands/doctor.cpp
+  commands/export.cpp
   commands/factor.cpp
   commands/index.cpp
+  commands/init.cpp
   commands/inspect.cpp
   commands/prepare.cpp
   commands/requeue.cpp
@@ -15,6 +17,8 @@ add_library(tarjuma_launch
   cores.cpp
   failure.cpp
   filter.cpp
+  init/corpora.cpp
+  init/rules.cpp
   launch.cpp
   ranks.cpp
   recipe/changes.cpp
@@ -43,6 +47,10 @@ target_include_directories(tarjuma_launch PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(tarjuma command_line.cpp main.cpp)
 target_link_libraries(tarjuma PRIVATE tarjuma_launch CLI11::CLI11)
-set_source_files_properties(command_line.cpp
-  PROPERTIES COMPILE_DEFINITIONS TARJUMA_VERSION="${PROJECT_VERSION}")
-install(TARGETS tarjuma)
+string(REGEX MATCH "^[^,\n]*" mpi "${MPI_CXX_LIBRARY_VERSION_STRING}")
+set(libraries "LibTorch ${Torch_VERSION}" "${mpi}" "HDF5 ${HDF5_VERSION}"
+  "SentencePiece ${sentencepiece_VERSION}" "ICU ${ICU_VERSION}" "libarchive ${LibArchive_VERSION}"
+  "Highway ${hwy_VERSION}" ${cuda_libraries})
+list(JOIN libraries ", " libraries)
+set_source_files_properties(command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TARJUMA_VERSION=\"${PROJECT_VERSION}\";TARJUMA_LIBRARIES=\"${libraries}\"")

@@ -17,7 +17,11 @@ namespace {
 class Commands {
  public:
   explicit Commands(std::span<char*> arguments) : arguments_(arguments) {
-    app_.set_version_flag("--version", "tarjuma " TARJUMA_VERSION);
+    app_.set_version_flag("--version",
+                          "tarjuma " TARJUMA_VERSION "\nbuilt with " TARJUMA_LIBRARIES);
+    app_.footer(
+        "Example: tarjuma init --train train.hi train.mr > recipe.toml\n         tarjuma run "
+        "recipe.toml --out first");
     app_.require_subcommand(1);
   }
 
@@ -35,8 +39,10 @@ class Commands {
     return {command, *options};
   }
 
-  void add_group(const std::string& name, const std::string& summary) {
-    app_.add_subcommand(name, summary)->require_subcommand(1);
+  void add_group(const std::string& name, const std::string& summary, const std::string& example) {
+    app_.add_subcommand(name, summary)
+        ->require_subcommand(1)
+        ->footer("Example: tarjuma " + name + " " + example);
   }
 
   std::span<char*> arguments() const { return arguments_; }
@@ -128,6 +134,57 @@ std::pair<CLI::App&, RunOptions&> add_ranked(Commands& commands, const std::stri
       ->check(CLI::Range(1, 1024));
   add_threads(added.first, added.second.threads);
   return added;
+}
+
+void add_init(Commands& commands) {
+  const auto [command, options] = commands.add<InitOptions>(
+      "init", "Print a recipe that suits this data and time",
+      "--train train.hi train.mr --mono news.mr.xz --time 1h > recipe.toml", init_command);
+  command
+      .add_option("--train", options.train,
+                  "Two text files, or one .tsv, .csv, .jsonl or .tmx file. May be repeated")
+      ->required()
+      ->type_name("FILE");
+  command
+      .add_option("--valid", options.valid,
+                  "Likewise. Default: pairs held out of the training text")
+      ->type_name("FILE");
+  command.add_option("--test", options.test, "Likewise. Each is translated and scored at the end")
+      ->type_name("FILE");
+  command.add_option("--mono", options.mono, "Monolingual text, as FILE or LANGUAGE=FILE")
+      ->type_name("FILE");
+  command
+      .add_option("--languages", options.languages,
+                  "Of each two files or columns, if their names do not say")
+      ->expected(2);
+  command.add_option("--columns", options.columns, "A table's two, by name or by number from 1")
+      ->expected(2);
+  auto* from = command.add_option("--from", options.from,
+                                  "With --to, the one direction to learn. Default: both");
+  command.add_option("--to", options.to)->needs(from);
+  from->needs("--to");
+  command.add_option("--time", options.time, "For training")->capture_default_str();
+  command.add_option("--device", options.device, "What it will train on")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->capture_default_str();
+  command.add_option("--cores", options.cores, "That it will have, over all ranks")
+      ->check(CLI::Range(1, 100'000))
+      ->capture_default_str();
+}
+
+void add_export(Commands& commands) {
+  const auto [command, options] = commands.add<ExportOptions>(
+      "export", "Write a model for transformers or CTranslate2",
+      "runs/demo --format ctranslate2 --from hi --to mr --out hi-mr", export_command);
+  command.add_option("MODEL", options.model, "A model, checkpoint or run folder")->required();
+  command.add_option("--format", options.format)
+      ->required()
+      ->check(CLI::IsMember({"transformers", "ctranslate2"}));
+  command.add_option("--out", options.out, "A new folder")->required()->type_name("DIR");
+  command.add_option(
+      "--from", options.from,
+      "An export has one direction. With none, an XLM model gives transformers its encoder");
+  command.add_option("--to", options.to);
 }
 
 void add_run(Commands& commands) {
@@ -249,12 +306,19 @@ void add_translate(Commands& commands) {
                     .add_option("--nbest", options.nbest,
                                 "Print this many, as: line, score, log probability, text")
                     ->check(CLI::Range(1, kWidestBeam));
+  auto* mbr =
+      command
+          .add_option("--mbr", options.search.mbr,
+                      "Of this many, from the beam or sampled, take the most like the rest by chrF")
+          ->check(CLI::Range(2, kMostMbrCandidates))
+          ->excludes(nbest);
   command
       .add_option("--score", options.given,
                   "Print the score and log probability of these translations")
       ->type_name("FILE")
       ->excludes(beam)
       ->excludes(sample)
+      ->excludes(mbr)
       ->excludes(nbest);
   command.add_option("--with", options.other_models, "Another model, to make an ensemble")
       ->type_name("MODEL")
@@ -289,7 +353,8 @@ void add_score(Commands& commands) {
 
 void add_factoring(Commands& commands) {
   const std::string treebank = "CoNLL-U, or a word, a tab and a tag on each line";
-  commands.add_group("tagger", "Train or test a part-of-speech tagger");
+  commands.add_group("tagger", "Train or test a part-of-speech tagger",
+                     "train en_ewt-ud-train.conllu --out ewt.tagger");
   const auto [train, training] =
       commands.add<TaggerOptions>("tagger train", "Train a TnT tagger",
                                   "en_ewt-ud-train.conllu --out ewt.tagger", train_tagger_command);
@@ -319,10 +384,12 @@ void add_path_command(Commands& commands, const std::string& name, const std::st
 
 int dispatch(std::span<char*> arguments) {
   Commands commands(arguments);
+  add_init(commands);
   add_run(commands);
   add_prepare(commands);
   add_translate(commands);
   add_score(commands);
+  add_export(commands);
   add_factoring(commands);
   add_submit(commands);
   add_path_command(commands, "status", "Show a run's stage, progress and latest scores", "runs/big",

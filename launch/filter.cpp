@@ -15,7 +15,7 @@ Input::Input(const fs::path& path)
 
 bool Input::read(std::string& line) {
   if (!read_line(reader, line)) return false;
-  if (has_factors) check_factored(line, reader.name(), reader.lines_read());
+  if (has_factors) check_factored(line, reader.name(), reader.line_number());
   return true;
 }
 

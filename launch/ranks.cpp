@@ -48,7 +48,9 @@ bool is_under_launcher() { return has_pmix() || (is_set("PMI_RANK") && !mpi_need
 
 std::string mpirun_path() {
   const char* chosen = std::getenv("TARJUMA_MPIRUN");
-  return chosen != nullptr ? chosen : TARJUMA_MPIRUN;
+  if (chosen != nullptr) return chosen;
+  const fs::path installed = fs::path(own_path()).replace_filename("tarjuma-mpirun");
+  return fs::exists(installed) ? installed.string() : TARJUMA_MPIRUN;
 }
 
 std::string own_path() { return fs::read_symlink("/proc/self/exe"); }

@@ -12,7 +12,8 @@ namespace tarjuma {
 // True if mpirun or srun started this process, and offers it other ranks.
 bool is_under_launcher();
 
-// The one that the program was built with, unless TARJUMA_MPIRUN names another, as the bundle does.
+// The one that the program was installed or built with, unless TARJUMA_MPIRUN names another, as the
+// bundle does.
 std::string mpirun_path();
 std::string own_path();
 

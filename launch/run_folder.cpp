@@ -7,7 +7,9 @@
 #include "support/progress.h"
 #include "support/ticker.h"
 #include "trainer/loop/checkpoints.h"
+#include "trainer/loop/synthesis.h"
 #include "trainer/loop/testing.h"
+#include "trainer/report/report.h"
 
 namespace tarjuma {
 namespace {
@@ -27,9 +29,9 @@ void refuse_foreign_files(const fs::path& folder) {
   const bool is_run = fs::exists(folder / kRecipeFile) &&
                       read_file(folder / kRecipeFile).starts_with(kRecipeHeading);
   refuse_if(!is_run, kRecipeFile);
-  for (const std::string_view name :
-       std::initializer_list<std::string_view>{"model", "metrics.jsonl", "checkpoints", kScoresFile,
-                                               kScoreTableFile, kTranslationsFolder}) {
+  for (const std::string_view name : std::initializer_list<std::string_view>{
+           "model", "metrics.jsonl", "checkpoints", kScoresFile, kScoreTableFile,
+           kTranslationsFolder, kReportFile, kMixFile, kSyntheticFolder}) {
     refuse_if(!is_run && Checkpoints(folder).empty(), name);
   }
 }

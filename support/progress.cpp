@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
+#include <map>
 #include <mutex>
 
 namespace tarjuma {
@@ -59,6 +61,19 @@ std::string format_duration(double seconds) {
   if (whole < 60) return fmt::format("{}s", whole);
   if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
+double parse_duration(const std::string& text) {
+  const std::map<char, double> units{{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}};
+  double seconds = 0;
+  const char* end = text.c_str() + text.size();
+  for (const char* next = text.c_str(); next != end; ++next) {
+    double amount = -1;
+    next = std::from_chars(next, end, amount, std::chars_format::fixed).ptr;
+    if (amount < 0 || !units.contains(*next)) return -1;
+    seconds += amount * units.at(*next);
+  }
+  return seconds;
 }
 
 std::string format_bytes(double bytes) {

@@ -17,6 +17,8 @@ class Stopwatch {
 
 // "45s", "12m05s", "3h20m".
 std::string format_duration(double seconds);
+// The seconds in such as "90s" or "1h30m". Negative if it is no duration.
+double parse_duration(const std::string& text);
 // "640 MB", "1.5 GB".
 std::string format_bytes(double bytes);
 

@@ -1,5 +1,6 @@
 add_library(tarjuma_trainer
   decode/beam.cpp
+  decode/consensus.cpp
   decode/ensemble.cpp
   decode/loaded_models.cpp
   decode/search.cpp
@@ -8,6 +9,10 @@ add_library(tarjuma_trainer
   devices/device.cpp
   devices/gpus.cpp
   devices/host_memory.cpp
+  export/ctranslate2.cpp
+  export/exported_model.cpp
+  export/tensorboard.cpp
+  export/transformers.cpp
   kernels/backend.cpp
   kernels/cpu/attention.cpp
   kernels/cpu/decoding.cpp
@@ -30,6 +35,7 @@ add_library(tarjuma_trainer
   loop/learner.cpp
   loop/memory.cpp
   loop/metrics.cpp
+  loop/muon.cpp
   loop/optimiser.cpp
   loop/plan.cpp
   loop/saver.cpp
@@ -37,6 +43,7 @@ add_library(tarjuma_trainer
   loop/self_check.cpp
   loop/shared_translation.cpp
   loop/stage.cpp
+  loop/synthesis.cpp
   loop/testing.cpp
   loop/training.cpp
   loop/validation.cpp
@@ -53,6 +60,9 @@ add_library(tarjuma_trainer
   model/transformer.cpp
   objectives/back_translation.cpp
   objectives/losses.cpp
+  report/html.cpp
+  report/report.cpp
+  report/translations.cpp
   score/ngram_metrics.cpp
   score/ribes.cpp
   score/scorer.cpp
@@ -62,7 +72,7 @@ add_library(tarjuma_trainer
   score/tokenise.cpp)
 target_link_libraries(tarjuma_trainer
   PUBLIC tarjuma_comm tarjuma_datasets hwy::hwy
-  PRIVATE ICU::uc OpenMP::OpenMP_CXX)
+  PRIVATE ICU::uc OpenMP::OpenMP_CXX PkgConfig::crc32c)
 set_source_files_properties(score/scorer.cpp
   PROPERTIES COMPILE_DEFINITIONS TARJUMA_VERSION="${PROJECT_VERSION}")
 

@@ -21,13 +21,13 @@ void add_line(const std::string& line, const LineReader& reader, TaggedSentence&
     if (fields[0].find_first_of("-.") != std::string::npos) return;
     if (fields[4] == "_")
       throw InputError("{}:{}: has no tag in its fifth column, XPOS", reader.name(),
-                       reader.lines_read());
+                       reader.line_number());
     fields = {fields[1], fields[4]};
   }
   if (fields.size() != 2 || fields[0].empty() || fields[1].empty() ||
       fields[1].find(' ') != std::string::npos) {
     throw InputError("{}:{}: is neither CoNLL-U nor a word, a tab and a tag without spaces",
-                     reader.name(), reader.lines_read());
+                     reader.name(), reader.line_number());
   }
   sentence.words.push_back(std::move(fields[0]));
   sentence.tags.push_back(std::move(fields[1]));

@@ -1,10 +1,11 @@
 #include "datasets/prepare/encode.h"
 
+#include <algorithm>
 #include <deque>
 #include <future>
 #include <utility>
 
-#include "datasets/text/line_reader.h"
+#include "datasets/text/unicode.h"
 #include "support/error.h"
 #include "support/progress.h"
 #include "support/stop.h"
@@ -16,6 +17,11 @@ namespace {
 struct TextBlock {
   std::string text;
   std::vector<size_t> starts{0};
+  std::vector<int64_t> line_numbers;  // One for all sides.
+
+  std::string_view line(size_t index) const {
+    return std::string_view(text).substr(starts[index], starts[index + 1] - starts[index]);
+  }
 };
 
 // Reads stretches in rising order.
@@ -24,15 +30,21 @@ class StretchReader {
   explicit StretchReader(const PrepareOptions& options) : options_(options) {}
 
   TextBlock read(const Stretch& stretch) {
-    const AlignedFiles& files = options_.corpora[stretch.corpus].parts[stretch.part];
-    if (std::exchange(files_, &files) != &files)
-      readers_ = std::vector<LineReader>(files.begin(), files.end());
+    const CorpusOptions& corpus = options_.corpora[stretch.corpus];
+    const AlignedFiles& files = corpus.parts[stretch.part];
+    if (std::exchange(files_, &files) != &files) {
+      readers_.clear();
+      lines_read_ = 0;
+      while (readers_.size() < files.size())
+        readers_.push_back(open_side(corpus, stretch.part, readers_.size()));
+    }
     TextBlock block;
-    while (readers_[0].lines_read() < stretch.first_line) {
+    while (lines_read_ < stretch.first_line) {
       stop_if_requested();
       append_lines(block);
       block.text.clear();
       block.starts.resize(1);
+      block.line_numbers.clear();
     }
     for (int64_t line = 0; line < stretch.lines; ++line) append_lines(block);
     return block;
@@ -40,53 +52,83 @@ class StretchReader {
 
  private:
   void append_lines(TextBlock& block) {
-    for (LineReader& reader : readers_) {
-      if (!reader.append_line(block.text))
-        throw InputError("{}: has changed while it was read", reader.name());
+    for (const auto& reader : readers_) {
+      if (!reader->append_line(block.text))
+        throw InputError("{}: has changed while it was read", reader->name());
       block.starts.push_back(block.text.size());
     }
+    block.line_numbers.push_back(readers_[0]->line_number());
+    ++lines_read_;
   }
 
   const PrepareOptions& options_;
   const AlignedFiles* files_ = nullptr;
-  std::vector<LineReader> readers_;
+  std::vector<std::unique_ptr<SegmentReader>> readers_;
+  int64_t lines_read_ = 0;
 };
 
-EncodedStretch encode(const TextBlock& block, const CorpusOptions& corpus, const LineFilter& filter,
-                      const Factoring& factoring, int64_t max_length, Encoder& encoder) {
-  const size_t sides = corpus.languages.size();
-  const bool is_training = corpus.role == Role::train;
-  EncodedStretch result{.sides = std::vector<Sentences>(sides)};
-  std::string line;
-  for (size_t first = 0; first + 1 < block.starts.size(); first += sides) {
-    Verdict verdict = Verdict::kept;
-    for (size_t side = 0; side < sides && !is_dropped(verdict); ++side) {
-      const size_t start = block.starts[first + side];
-      line.assign(block.text, start, block.starts[first + side + 1] - start);
-      if (is_training) verdict = filter.apply(corpus, side, line);
-      if (is_dropped(verdict)) break;
-      Sentences& sentences = result.sides[side];
-      factoring.encode(line, corpus.languages[side], encoder, sentences);
-      const int64_t length = std::ssize(sentences.tokens) - sentences.offsets.back();
+struct StretchEncoder {
+  const PrepareOptions& options;
+  const CorpusOptions& corpus;
+  const LineFilter& filter;
+  const Factoring& factoring;
+  Encoder& encoder;
+
+  EncodedStretch encode(const TextBlock& block) const {
+    const size_t sides = corpus.languages.size();
+    EncodedStretch result{.sides = std::vector<Sentences>(sides)};
+    std::string line;
+    for (size_t index = 0; index < block.line_numbers.size(); ++index) {
+      Row row{.line = block.line_numbers[index], .verdict = Verdict::kept};
+      for (size_t side = 0; side < sides; ++side) {
+        line = block.line(index * sides + side);
+        row.bytes.at(side) = static_cast<int32_t>(line.size());
+        if (corpus.role == Role::train && !is_dropped(row.verdict))
+          row.verdict = filter.apply(corpus, side, line);
+        if (!is_dropped(row.verdict))
+          factoring.encode(line, corpus.languages[side], encoder, result.sides[side]);
+      }
+      if (corpus.role == Role::train && sides == 2 && !is_dropped(row.verdict))
+        row.verdict = judge_lengths(result.sides);
+      ++result.verdicts[row.verdict];
+      if (sides == 2 || is_dropped(row.verdict)) result.rows.push_back(row);
+      for (size_t side = 0; side < sides; ++side) {
+        close_sentence(result.sides[side], side, row.verdict);
+        if (is_dropped(row.verdict))
+          result.dropped_text.push_back(excerpt_of(block.line(index * sides + side)));
+      }
+    }
+    return result;
+  }
+
+  // Of the pair that has yet to be closed.
+  Verdict judge_lengths(const std::vector<Sentences>& sides) const {
+    constexpr double kSlack = 4;  // Pieces, since one word may well become four.
+    std::array<double, 2> lengths{};
+    double ratio = options.max_ratio;
+    for (size_t side = 0; side < 2; ++side) {
       const int64_t growth =
           factoring.method_for(corpus.languages[side]) == FactorMethod::strings ? kStringGrowth : 1;
-      if (is_training && sides == 2 && length > growth * max_length) verdict = Verdict::too_long;
+      const int64_t length = std::ssize(sides[side].tokens) - sides[side].offsets.back();
+      if (length > growth * options.max_length) return Verdict::too_long;
+      lengths.at(side) = static_cast<double>(length) + kSlack;
+      ratio *= static_cast<double>(growth);
     }
-    ++result.verdicts[verdict];
-    for (size_t side = 0; side < sides; ++side) {
-      Sentences& sentences = result.sides[side];
-      if (is_dropped(verdict)) {
-        sentences.tokens.resize(sentences.offsets.back());
-      } else {
-        sentences.tokens.push_back(encoder.vocabulary().end_of_sentence());
-        sentences.offsets.push_back(static_cast<int32_t>(sentences.tokens.size()));
-      }
-      if (factoring.method_for(corpus.languages[side]) == FactorMethod::embeddings)
-        sentences.factors.resize(sentences.tokens.size());
-    }
+    const auto [shorter, longer] = std::ranges::minmax(lengths);
+    return ratio > 0 && longer > ratio * shorter ? Verdict::unequal : Verdict::kept;
   }
-  return result;
-}
+
+  void close_sentence(Sentences& sentences, size_t side, Verdict verdict) const {
+    if (is_dropped(verdict)) {
+      sentences.tokens.resize(sentences.offsets.back());
+    } else {
+      sentences.tokens.push_back(encoder.vocabulary().end_of_sentence());
+      sentences.offsets.push_back(static_cast<int32_t>(sentences.tokens.size()));
+    }
+    if (factoring.method_for(corpus.languages[side]) == FactorMethod::embeddings)
+      sentences.factors.resize(sentences.tokens.size());
+  }
+};
 
 }  // namespace
 
@@ -121,8 +163,9 @@ void encode_stretches(const PrepareOptions& options, const Workbench& workbench,
     if (pending.size() == encoders.size()) finish_oldest();
     CachedEncoder* encoder = &encoders[started++ % encoders.size()];
     pending.push_back(std::async(std::launch::async, [&, number, encoder, text = std::move(block)] {
-      workbench.put(number, encode(text, options.corpora[stretch.corpus], filter, factoring,
-                                   options.max_length, *encoder));
+      const StretchEncoder job{options, options.corpora[stretch.corpus], filter, factoring,
+                               *encoder};
+      workbench.put(number, job.encode(text));
     }));
     if (since_report.seconds() < kSecondsBetweenReports) continue;
     since_report = {};

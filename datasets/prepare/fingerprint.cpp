@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "datasets/factors/factoring.h"
+#include "datasets/prepare/corpus_reader.h"
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -20,6 +21,9 @@ Fingerprint::Fingerprint(const PrepareOptions& options, const fs::path& folder) 
   Json parts = Json::array({options.max_length, options.shard_tokens, vocabulary.sample_bytes});
   parts.push_back(vocabulary.file.empty() ? Json::array({vocabulary.size, vocabulary.alpha})
                                           : Json(checksum_of(vocabulary.file)));
+  // Left out at their defaults, so that folders from before these keys stay up to date.
+  if (options.max_ratio != PrepareOptions().max_ratio || options.keeps_duplicates)
+    parts.push_back(Json::array({options.max_ratio, options.keeps_duplicates}));
   const FactorOptions& factors = options.factors;
   if (factors.method != FactorMethod::none) {
     parts.push_back(Json::array({factors.method, factors.english, factors.given, factors.stems}));
@@ -31,6 +35,10 @@ Fingerprint::Fingerprint(const PrepareOptions& options, const fs::path& folder) 
   for (const CorpusOptions& corpus : options.corpora) {
     parts.push_back(
         Json::array({corpus.name, name_of(corpus.role), corpus.languages, corpus.clean}));
+    if (!corpus.columns.empty()) parts.push_back(corpus.columns);
+    if (corpus.hold_out)
+      parts.push_back(Json::array({corpus.hold_out->first, corpus.hold_out->count}));
+    if (!corpus.synthetic.empty()) parts.push_back(corpus.synthetic);
     for (const AlignedFiles& files : corpus.parts) {
       for (const fs::path& path : files) parts.push_back(checksum_of(path));
     }

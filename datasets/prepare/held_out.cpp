@@ -6,9 +6,8 @@
 #include "support/checksum.h"
 
 namespace tarjuma {
-namespace {
 
-uint64_t key_of(const std::string& language, std::string_view line) {
+uint64_t key_of_line(const std::string& language, std::string_view line) {
   std::string text = to_nfc(line);
   size_t kept = 0;
   for (size_t offset = 0; offset < text.size();) {
@@ -19,34 +18,31 @@ uint64_t key_of(const std::string& language, std::string_view line) {
   return hash_bytes({text.data(), kept}, hash_bytes(language));
 }
 
-}  // namespace
-
 HeldOutLines::HeldOutLines(std::span<const CorpusOptions> corpora) {
   for (const CorpusOptions& corpus : corpora) {
     if (corpus.role == Role::train) continue;
-    for (const AlignedFiles& files : corpus.parts) {
-      for (size_t side = 0; side < files.size(); ++side) {
-        add_file(corpus.languages[side], files[side]);
+    for (size_t part = 0; part < corpus.parts.size(); ++part) {
+      for (size_t side = 0; side < corpus.languages.size(); ++side) {
+        add_lines(corpus.languages[side], *open_side(corpus, part, side));
       }
     }
   }
 }
 
-void HeldOutLines::add_file(const std::string& language, const std::filesystem::path& path) {
-  LineReader reader(path);
+void HeldOutLines::add_lines(const std::string& language, SegmentReader& reader) {
   for (std::string line; read_line(reader, line);) {
-    lines_.insert(key_of(language, line));
+    lines_.insert(key_of_line(language, line));
     remove_foreign_text(line);
-    cleaned_lines_.insert(key_of(language, line));
+    cleaned_lines_.insert(key_of_line(language, line));
   }
 }
 
 bool HeldOutLines::contains(const std::string& language, std::string_view line) const {
-  return !lines_.empty() && lines_.contains(key_of(language, line));
+  return !lines_.empty() && lines_.contains(key_of_line(language, line));
 }
 
 bool HeldOutLines::contains_cleaned(const std::string& language, std::string_view line) const {
-  return !cleaned_lines_.empty() && cleaned_lines_.contains(key_of(language, line));
+  return !cleaned_lines_.empty() && cleaned_lines_.contains(key_of_line(language, line));
 }
 
 }  // namespace tarjuma

@@ -8,9 +8,9 @@
 namespace tarjuma {
 
 std::string name_of(Verdict verdict) {
-  constexpr std::array kNames{"kept",    "cleaned",        "with broken bytes",
-                              "empty",   "wholly foreign", "in a valid or test set",
-                              "too long"};
+  constexpr std::array kNames{"kept",     "cleaned",           "with broken bytes",
+                              "empty",    "wholly foreign",    "in a valid or test set",
+                              "too long", "of unequal length", "duplicate"};
   return kNames[static_cast<size_t>(verdict)];
 }
 

@@ -9,7 +9,17 @@
 
 namespace tarjuma {
 
-enum class Verdict : uint8_t { kept, cleaned, broken, empty, foreign, held_out, too_long };
+enum class Verdict : uint8_t {
+  kept,
+  cleaned,
+  broken,
+  empty,
+  foreign,
+  held_out,
+  too_long,
+  unequal,
+  duplicate
+};
 
 constexpr bool is_dropped(Verdict verdict) { return verdict > Verdict::cleaned; }
 // The reason for a drop, as the manifest gives it.

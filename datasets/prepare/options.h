@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,9 @@
 
 namespace tarjuma {
 
-// One file of monolingual text, or the two of parallel text.
+class HoldOut;
+
+// A file for each language. A table stands there for all of them.
 using AlignedFiles = std::vector<std::filesystem::path>;
 
 struct CorpusOptions {
@@ -18,8 +21,12 @@ struct CorpusOptions {
   Role role = Role::train;
   std::vector<std::string> languages;  // In alphabetical order, and so are each part's files.
   std::vector<AlignedFiles> parts;
+  std::vector<std::string> columns;  // For each language, if the files are tables.
+  // If present, the corpus is only these pairs of another.
+  std::shared_ptr<const HoldOut> hold_out;
   double weight = 1;
-  bool clean = true;  // Applies to monolingual training text that is not in Latin script.
+  std::string synthetic;  // The language whose side a machine wrote, if any.
+  bool clean = true;      // Applies to monolingual training text that is not in Latin script.
 };
 
 struct VocabularyOptions {
@@ -34,6 +41,8 @@ struct PrepareOptions {
   VocabularyOptions vocabulary;
   FactorOptions factors;
   int64_t max_length = 250;  // Pieces on either side of a training pair. Factored strings get more.
+  double max_ratio = 3;      // Between the two sides' lengths. Zero for any.
+  bool keeps_duplicates = false;
   int64_t shard_tokens = 32'000'000;
 };
 

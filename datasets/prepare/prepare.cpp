@@ -2,15 +2,18 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "datasets/prepare/corpus_writer.h"
 #include "datasets/prepare/encode.h"
 #include "datasets/prepare/fingerprint.h"
+#include "datasets/prepare/pair_audit.h"
 #include "datasets/prepare/survey.h"
 #include "datasets/shards/held_out_text.h"
 #include "datasets/shards/indexing.h"
 #include "datasets/shards/prepared_data.h"
+#include "datasets/text/text_lines.h"
 #include "support/activity.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -62,12 +65,40 @@ void lay_groundwork(const PrepareOptions& options, const std::string& fingerprin
                   vocabulary, factoring);
 }
 
+[[noreturn]] void fail_as_lost(const Workbench& workbench) {
+  throw Error("{}: has lost a file. Run the command again", workbench.folder().string());
+}
+
+EncodedStretch fetch(const Workbench& workbench, size_t number) {
+  stop_if_requested();
+  std::optional<EncodedStretch> encoded = workbench.get(number);
+  if (!encoded) fail_as_lost(workbench);
+  return std::move(*encoded);
+}
+
+std::vector<std::string> audit_pairs(const PrepareOptions& options, const Workbench& workbench,
+                                     const std::vector<Stretch>& stretches,
+                                     const PreparedData& data) {
+  constexpr size_t kMostNotices = 50;
+  std::vector<std::string> notices;
+  for (size_t begin = 0, end = 0; begin < stretches.size(); begin = end) {
+    for (end = begin + 1; end < stretches.size() && stretches[end].first_line > 0;) ++end;
+    const CorpusOptions& corpus = options.corpora[stretches[begin].corpus];
+    if (corpus.languages.size() != 2 || corpus.hold_out) continue;
+    PairAudit audit(corpus, stretches[begin].part, data.vocabulary, data.piece_counts);
+    for (size_t number = begin; number < end; ++number) audit.add(fetch(workbench, number));
+    std::ranges::move(std::move(audit).finish(), std::back_inserter(notices));
+  }
+  if (const size_t all = notices.size(); all > kMostNotices) {
+    notices.resize(kMostNotices);
+    notices.push_back(fmt::format("and {} more like these", all - kMostNotices));
+  }
+  return notices;
+}
+
 void write_data(const PrepareOptions& options, const Workbench& workbench, const fs::path& folder) {
-  const auto gone = [&] {
-    return Error("{}: has lost a file. Run the command again", workbench.folder().string());
-  };
   const std::optional<Groundwork> groundwork = workbench.groundwork();
-  if (!groundwork) throw gone();
+  if (!groundwork) fail_as_lost(workbench);
   const Vocabulary vocabulary(workbench.vocabulary_file());
   write_file(folder / kVocabularyFile, vocabulary.bytes());
   Factoring::in_folder(workbench.folder()).write(folder);
@@ -80,19 +111,20 @@ void write_data(const PrepareOptions& options, const Workbench& workbench, const
   const std::vector<Stretch>& stretches = groundwork->stretches;
   size_t number = 0;
   for (const CorpusOptions& corpus : options.corpora) {
-    CorpusWriter writer(corpus, folder, vocabulary, options.shard_tokens);
+    CorpusWriter writer(corpus, folder, vocabulary, options);
     for (; number < stretches.size() && stretches[number].corpus == manifest.corpora.size();
          ++number) {
-      stop_if_requested();
-      const std::optional<EncodedStretch> encoded = workbench.get(number);
-      if (!encoded) throw gone();
-      writer.write(*encoded);
+      writer.write(fetch(workbench, number), stretches[number].part);
     }
     keep_held_out_text(corpus, folder, manifest.corpora.emplace_back(std::move(writer).finish()));
   }
   write_index(folder, manifest);
   for (const Corpus& corpus : manifest.corpora) spdlog::info("  {}", corpus.summary());
-  report_unknown_text(PreparedData(folder));
+  const PreparedData data(folder);
+  report_unknown_text(data);
+  const std::vector<std::string> notices = audit_pairs(options, workbench, stretches, data);
+  for (const std::string& notice : notices) spdlog::warn("{}", notice);
+  if (!notices.empty()) write_file(folder / kNoticesFile, join_lines(notices));
 }
 
 // Weights are in the manifest for runs that share the folder, but the shards do not depend on them.
@@ -162,6 +194,9 @@ void Preparation::finish() const {
     fs::copy_file(workbench.folder() / kInputChecksumsFile, draft / kInputChecksumsFile);
   });
   remove_folder(workbench.folder());
+  const auto has_drops = [](const Corpus& corpus) { return !corpus.dropped.empty(); };
+  if (std::ranges::any_of(Manifest::read(folder).corpora, has_drops))
+    spdlog::info("what was dropped is listed in {}", (folder / kDroppedFile).string());
 }
 
 }  // namespace tarjuma

@@ -5,6 +5,8 @@
 #include <future>
 
 #include "datasets/factors/factored_text.h"
+#include "datasets/prepare/corpus_reader.h"
+#include "datasets/prepare/text_checks.h"
 #include "datasets/text/cleaning.h"
 #include "datasets/text/text_lines.h"
 #include "datasets/text/unicode.h"
@@ -31,36 +33,6 @@ std::string_view first_passage(std::string_view text) {
   return text.substr(0, end);
 }
 
-// Tells a few damaged lines from a file in another encoding.
-class EncodingCheck {
- public:
-  explicit EncodingCheck(const std::filesystem::path& path) : path_(path) {}
-
-  bool accepts(std::string_view line) {
-    ++lines_;
-    if (is_text(line)) return true;
-    if (broken_++ == 0) first_broken_ = lines_;
-    // There is no need to read all of a large file to see that it is wrong.
-    if (broken_ >= 10'000 && broken_ > lines_ / 2) finish();
-    return false;
-  }
-
-  void finish() const {
-    const int64_t few = std::max(lines_ / 100, std::min<int64_t>(10, lines_ / 4));
-    if (broken_ <= few) return;
-    throw InputError(
-        "{}:{}: is not UTF-8, like {} of the {} lines read. The file has another "
-        "encoding: save it as UTF-8, or convert it with iconv",
-        path_.string(), first_broken_, broken_, lines_);
-  }
-
- private:
-  const std::filesystem::path& path_;
-  int64_t lines_ = 0;
-  int64_t broken_ = 0;
-  int64_t first_broken_ = 0;
-};
-
 struct PartLines {
   std::array<int64_t, 2> by_side{};
   std::vector<int64_t> stretch_starts{0};
@@ -76,23 +48,25 @@ void survey_language(const PrepareOptions& options, const std::string& language,
                                           corpus.languages.begin());
     if (side == corpus.languages.size()) continue;
     for (size_t part = 0; part < corpus.parts.size(); ++part) {
-      LineReader reader(corpus.parts[part][side]);
-      EncodingCheck encoding(corpus.parts[part][side]);
+      const std::unique_ptr<SegmentReader> reader = open_side(corpus, part, side);
+      EncodingCheck encoding(*reader);
+      int64_t& count = lines[index][part].by_side[side];
       size_t bytes = 0;
-      for (std::string line; reader.append_line(line); line.clear()) {
+      for (std::string line; reader->append_line(line); line.clear()) {
         stop_if_requested();
+        ++count;
         bytes += line.size() + sizeof(size_t);
         if (side == 0 && bytes >= kStretchBytes) {
-          lines[index][part].stretch_starts.push_back(reader.lines_read());
+          lines[index][part].stretch_starts.push_back(count);
           bytes = 0;
         }
-        if (has_factors && is_text(line)) check_factored(line, reader.name(), reader.lines_read());
+        if (has_factors && is_text(line))
+          check_factored(line, reader->name(), reader->line_number());
         if (corpus.role != Role::train || !encoding.accepts(line)) continue;
         trim_line(line);  // So that the sample is the same however an editor saved the file.
         if (!line.empty()) sample.offer(line, place++, corpus, side);
       }
       encoding.finish();
-      lines[index][part].by_side[side] = reader.lines_read();
     }
   }
 }
@@ -175,11 +149,7 @@ Survey survey_text(const PrepareOptions& options, const Factoring& factoring, in
     for (size_t part = 0; part < lines[index].size(); ++part) {
       const AlignedFiles& files = options.corpora[index].parts[part];
       const auto [first, second] = lines[index][part].by_side;
-      if (files.size() == 2 && first != second) {
-        throw InputError(
-            "{} has {} lines and {} has {}. Parallel files need one line for each pair",
-            files[0].string(), first, files[1].string(), second);
-      }
+      if (files.size() == 2 && first != second) fail_as_unequal(files, first, second);
       std::vector<int64_t>& starts = lines[index][part].stretch_starts;
       if (starts.back() < first) starts.push_back(first);
       for (size_t i = 1; i < starts.size(); ++i)

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Groundwork, fingerprint, uncleaned_languages,
 namespace {
 
 constexpr RecordFormat kGroundworkFormat{"tarjuma groundwork", 1};
-constexpr std::string_view kGroundworkFile = "groundwork.json";
+constexpr std::string_view kGroundworkFile = "plan.json";
 
 }  // namespace
 
@@ -42,8 +42,10 @@ std::optional<Groundwork> Workbench::groundwork() const {
 // The file has a line with a checksum, a line of JSON, and the arrays. It is not synced, since the
 // checksum shows whether it is whole.
 void Workbench::put(size_t number, const EncodedStretch& stretch) const {
-  Json heading{{"verdicts", stretch.verdicts}};
-  std::string arrays;
+  Json heading{{"verdicts", stretch.verdicts},
+               {"rows", stretch.rows.size()},
+               {"dropped_text", stretch.dropped_text}};
+  std::string arrays(bytes_of<Row>(stretch.rows));
   for (const Sentences& side : stretch.sides) {
     heading["sides"].push_back({side.tokens.size(), side.factors.size(), side.offsets.size()});
     for (const auto* array : {&side.tokens, &side.factors, &side.offsets})
@@ -67,15 +69,19 @@ std::optional<EncodedStretch> Workbench::get(size_t number) const {
 
   size_t place = content.find('\n') + 1;
   const Json heading = Json::parse(content.substr(0, place));
-  const auto next_array = [&](size_t length) {
-    std::vector<int32_t> values(length);
-    place += content.copy(reinterpret_cast<char*>(values.data()), length * sizeof(int32_t), place);
-    return values;
+  const auto fill = [&]<typename Value>(std::vector<Value>& values, size_t length) {
+    values.resize(length);
+    place += content.copy(reinterpret_cast<char*>(values.data()), length * sizeof(Value), place);
   };
-  EncodedStretch stretch{.verdicts = heading.at("verdicts")};
-  for (const Json& lengths : heading.at("sides"))
-    stretch.sides.push_back(
-        {{next_array(lengths[0]), next_array(lengths[1])}, next_array(lengths[2])});
+  EncodedStretch stretch{.verdicts = heading.at("verdicts"),
+                         .dropped_text = heading.at("dropped_text")};
+  fill(stretch.rows, heading.at("rows"));
+  for (const Json& lengths : heading.at("sides")) {
+    Sentences& side = stretch.sides.emplace_back();
+    fill(side.tokens, lengths[0]);
+    fill(side.factors, lengths[1]);
+    fill(side.offsets, lengths[2]);
+  }
   return stretch;
 }
 

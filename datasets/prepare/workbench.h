@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/prepare/drift.h"
 #include "datasets/prepare/survey.h"
 #include "datasets/shards/shard_file.h"
 
@@ -19,9 +20,17 @@ struct Groundwork {
   std::vector<Stretch> stretches;
 };
 
+struct Row {
+  int64_t line;  // In the file.
+  PairLengths bytes;
+  Verdict verdict;
+};
+
 struct EncodedStretch {
   std::vector<Sentences> sides;
   std::map<Verdict, int64_t> verdicts;
+  std::vector<Row> rows;  // Every pair, but only those single lines that were dropped.
+  std::vector<std::string> dropped_text;  // For each dropped row, the start of each side.
 };
 
 // A hidden folder beside a data folder that is being prepared. It passes work between ranks, and

@@ -43,7 +43,15 @@ void Masker::apply(Objective objective, Sequence& sequence, Random& random) cons
   if (objective == Objective::denoise) {
     sequence.source = add_noise(sequence.source, noise_, mask_, random);
   }
-  if (has_source(objective)) return;
+  if (has_source(objective)) {
+    if (noise_.word_dropout == 0) return;
+    std::span source(sequence.source.tokens);
+    // In back-translation, the source has yet to be made from this copy of the target.
+    if (objective != Objective::backtranslate)
+      mask_some(source.subspan(1, source.size() - 2), noise_.word_dropout, mask_, random);
+    mask_some(std::span(sequence.tokens).subspan(1), noise_.word_dropout, mask_, random);
+    return;
+  }
   if (objective == Objective::clm) {
     predict_next_tokens(sequence);
     return;

@@ -5,6 +5,12 @@
 
 namespace tarjuma {
 
+void mask_some(std::span<Token> pieces, double rate, Token mask, Random& random) {
+  for (Token& piece : pieces) {
+    if (random.uniform() < rate) piece = mask;
+  }
+}
+
 Sentence add_noise(const Sentence& sentence, const NoiseOptions& options, Token mask,
                    Random& random) {
   std::vector<std::pair<double, Token>> placed;
@@ -20,9 +26,7 @@ Sentence add_noise(const Sentence& sentence, const NoiseOptions& options, Token 
   if (kept.empty() && !placed.empty()) {
     kept.push_back(placed[random.below(std::ssize(placed))].second);
   }
-  for (Token& piece : kept) {
-    if (random.uniform() < options.mask) piece = mask;
-  }
+  mask_some(kept, options.mask, mask, random);
   return Sentence::framed(kept, sentence.language, sentence.tokens[0]);
 }
 

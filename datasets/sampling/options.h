@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -48,11 +49,13 @@ struct MaskingOptions {
   double alpha = 0.5;  // A piece is chosen with weight count^-alpha.
 };
 
-// What denoising does to a sentence, in this order.
 struct NoiseOptions {
+  // What denoising does to a sentence, in this order.
   double shuffle = 3;  // Each piece moves by less than this.
   double drop = 0.1;
   double mask = 0.1;
+  // With any source, the chance that a piece which the encoder or the decoder reads is masked.
+  double word_dropout = 0;
 };
 
 // Everything that decides the examples and masks of a stage, but for its key.
@@ -65,8 +68,13 @@ struct SamplingOptions {
   int64_t stream_length = 256;
   double language_alpha = 0.5;  // A language is drawn with weight size^alpha.
   SizeUnit language_size = SizeUnit::tokens;
+  double bpe_dropout = 0;
   MaskingOptions masking;
   NoiseOptions noise;
+
+  bool has_direction(const std::string& from, const std::string& to) const {
+    return directions.empty() || std::ranges::count(directions, from + '-' + to) > 0;
+  }
 };
 
 }  // namespace tarjuma

@@ -55,6 +55,9 @@ Sampler::Sampler(const PreparedData& data, SamplingOptions options, Key key, Ran
       key_(key),
       sources_(find_sources(data, Role::train, options_)),
       masker_(Masker::for_training(data, options_.masking, options_.noise)),
+      bpe_dropout_(options_.bpe_dropout > 0
+                       ? std::make_unique<BpeDropout>(data.vocabulary, options_.bpe_dropout)
+                       : nullptr),
       cache_(data),
       lanes_(count_lanes(options_)),
       first_lane_(share.begin(lanes_)),
@@ -74,6 +77,15 @@ void Sampler::seek(std::span<const int64_t> all) {
   if (all.size() != all_cursors())
     throw Error("the saved place in the data does not fit the stage");
   std::ranges::copy(all.subspan(cursor_offset(), cursors_.size()), cursors_.begin());
+}
+
+std::vector<double> Sampler::count_drawn(std::span<const int64_t> cursors) const {
+  std::vector<double> drawn(sources_.size());
+  for (; !cursors.empty(); cursors = cursors.subspan(cursors_per_lane())) {
+    for (size_t source = 0; source < drawn.size(); ++source)
+      drawn[source] += static_cast<double>(cursors[1 + source]);
+  }
+  return drawn;
 }
 
 Sampler::Draw Sampler::draw(int64_t step) {
@@ -101,7 +113,7 @@ void Sampler::draw_lane(int64_t lane, Key key, Draw& draw) {
     Random random(key.with(number));
     const size_t source = random.choose(chances_.at(draw.objective));
     const int64_t example = orders_[source].at(lane, cursor[1 + source]++).example;
-    Sequence sequence = sources_[source].read(example, cache_, random);
+    Sequence sequence = sources_[source].read(example, cache_, random, bpe_dropout_.get());
     sequence.key = Key(random.bits());
     credit -= counts_sentences ? 1 : sequence.size();
     masker_.apply(draw.objective, sequence, random);

@@ -35,6 +35,10 @@ class Sampler {
   size_t all_cursors() const { return lanes_ * cursors_per_lane(); }
   void seek(std::span<const int64_t> all);
 
+  // For each source, how many examples these cursors have drawn.
+  std::vector<double> count_drawn(std::span<const int64_t> cursors) const;
+  // For each source, its chance in an update with this objective.
+  const std::vector<double>& chances(Objective objective) const { return chances_.at(objective); }
   const std::vector<Source>& sources() const { return sources_; }
   int64_t lanes() const { return lanes_; }
   int64_t chunks_read() const { return cache_.chunks_read(); }
@@ -49,6 +53,7 @@ class Sampler {
   std::map<Objective, std::vector<double>> chances_;  // Of each source, for each sequence.
   std::vector<ExampleOrder> orders_;
   Masker masker_;
+  std::unique_ptr<const BpeDropout> bpe_dropout_;
   ShardCache cache_;
   int64_t lanes_;
   int64_t first_lane_;

@@ -47,6 +47,7 @@ Source::Source(const PreparedData& data, const Corpus& corpus, Objective objecti
       objective_(objective),
       sides_(std::move(sides)),
       window_(window),
+      positions_(window),
       from_(corpus.languages[sides_.front()]),
       to_(corpus.languages[sides_.back()]) {
   for (const Shard& shard : corpus.shards) {
@@ -54,6 +55,9 @@ Source::Source(const PreparedData& data, const Corpus& corpus, Objective objecti
         serves(Objective::mlm) ? divide_up(shard.tokens[sides_[0]], window) : shard.sentences;
     first_examples_.push_back(first_examples_.back() + examples);
   }
+  if (serves(Objective::mlm)) return;
+  const int64_t longest = std::ranges::max(corpus.shards, {}, &Shard::longest).longest + 1;
+  positions_ = window > 0 ? std::min(window, longest) : longest;
 }
 
 int64_t Source::size(SizeUnit unit) const {
@@ -75,22 +79,18 @@ double Source::mean_pieces(const std::string& language) const {
   return std::min(mean - 1, static_cast<double>(positions() - 2));
 }
 
-int64_t Source::positions() const {
-  if (serves(Objective::mlm)) return window_;
-  const int64_t longest = std::ranges::max(corpus_->shards, {}, &Shard::longest).longest + 1;
-  return window_ > 0 ? std::min(window_, longest) : longest;
-}
-
-Sequence Source::read(int64_t example, ShardCache& cache, Random& random) const {
+Sequence Source::read(int64_t example, ShardCache& cache, Random& random,
+                      const BpeDropout* dropout) const {
   const auto place = std::ranges::upper_bound(first_examples_, example) - 1;
   const Shard& shard = corpus_->shards[place - first_examples_.begin()];
   const int64_t index = example - *place;
   if (serves(Objective::mlm)) return end_to_end({read_window(shard, index, cache)});
-  const Sentence first = read_sentence(shard, sides_[0], index, cache, random);
+  Sentence first = read_sentence(shard, sides_[0], index, cache, random, dropout);
   if (sides_.size() == 1) {
     return Sequence::translation({first.tokens, data_->language_id(from_)}, first);
   }
-  const Sentence second = read_sentence(shard, sides_[1], index, cache, random);
+  const Sentence second = read_sentence(shard, sides_[1], index, cache, random, dropout);
+  if (!corpus_->synthetic.empty()) first.tokens[0] = data_->vocabulary.synthetic_tag();
   return serves(Objective::mt) ? Sequence::translation(first, second) : end_to_end({first, second});
 }
 
@@ -102,14 +102,19 @@ Sentence Source::read_window(const Shard& shard, int64_t index, ShardCache& cach
 }
 
 Sentence Source::read_sentence(const Shard& shard, size_t side, int64_t index, ShardCache& cache,
-                               Random& random) const {
+                               Random& random, const BpeDropout* dropout) const {
   const auto [start, end] = cache.sentence_range(shard, side, index);
   const int64_t pieces = end - start - 1;
   const int64_t taken = window_ > 0 ? std::min(pieces, window_ - 2) : pieces;
   const int64_t first = start + (taken < pieces ? random.below(pieces - taken + 1) : 0);
   const std::string& language = corpus_->languages[side];
-  return Sentence::framed(cache.read(shard, side, language, first, first + taken),
-                          data_->language_id(language), data_->vocabulary.end_of_sentence());
+  Pieces sentence = cache.read(shard, side, language, first, first + taken);
+  if (dropout != nullptr && sentence.factors.empty()) {
+    std::vector tokens = dropout->resegment(sentence.tokens, random);
+    if (std::ssize(tokens) + 2 <= positions_) sentence.tokens = std::move(tokens);
+  }
+  return Sentence::framed(sentence, data_->language_id(language),
+                          data_->vocabulary.end_of_sentence());
 }
 
 }  // namespace tarjuma

@@ -7,6 +7,7 @@
 #include "datasets/sampling/batch.h"
 #include "datasets/sampling/options.h"
 #include "datasets/shards/shard_cache.h"
+#include "datasets/vocabulary/bpe_dropout.h"
 
 namespace tarjuma {
 
@@ -35,11 +36,13 @@ class Source {
   int64_t size(SizeUnit unit) const;
   // Upper bounds for any example's tokens, and for its positions.
   int64_t longest_sequence() const;
-  int64_t positions() const;
+  int64_t positions() const { return positions_; }
   // Of a sentence, in the language that it is translated from or into.
   double mean_pieces(const std::string& language) const;
 
-  Sequence read(int64_t example, ShardCache& cache, Random& random) const;
+  // Dropout leaves streams and true factors alone, and never takes a sentence past `positions`.
+  Sequence read(int64_t example, ShardCache& cache, Random& random,
+                const BpeDropout* dropout = nullptr) const;
 
  private:
   Source(const PreparedData& data, const Corpus& corpus, Objective objective,
@@ -47,13 +50,14 @@ class Source {
 
   Sentence read_window(const Shard& shard, int64_t index, ShardCache& cache) const;
   Sentence read_sentence(const Shard& shard, size_t side, int64_t index, ShardCache& cache,
-                         Random& random) const;
+                         Random& random, const BpeDropout* dropout) const;
 
   const PreparedData* data_;
   const Corpus* corpus_;
   Objective objective_;
   std::vector<size_t> sides_;
   int64_t window_;  // Zero for whole sentences.
+  int64_t positions_;
   std::string from_;
   std::string to_;
   std::vector<int64_t> first_examples_{0};  // Of each shard, and then the total.

@@ -51,15 +51,17 @@ class SourceFinder {
   // Checkpoints hold a cursor for each source, so this order must stay.
   void add(const Corpus& corpus, std::vector<Source>& sources) const {
     const std::vector<std::string>& languages = corpus.languages;
+    const bool is_natural = corpus.synthetic.empty();
     for (size_t side = 0; side < languages.size(); ++side) {
-      if (has(Objective::mlm) || has(Objective::clm)) {
+      if (languages[side] == corpus.synthetic) continue;
+      if (is_natural && (has(Objective::mlm) || has(Objective::clm))) {
         sources.push_back(Source::stream(data_, corpus, side, length_));
       }
-      if (has(Objective::denoise)) {
+      if (is_natural && has(Objective::denoise)) {
         sources.push_back(Source::sentences(data_, corpus, side, languages[side], length_));
       }
       for (const std::string& from : origins(corpus, languages[side])) {
-        if (!wants(from, languages[side])) continue;
+        if (!options_.has_direction(from, languages[side])) continue;
         if (!corpus.is_parallel()) {
           sources.push_back(Source::sentences(data_, corpus, side, from, length_));
         } else if (has(Objective::mt) || (has(Objective::backtranslate) && is_held_out(corpus))) {
@@ -67,8 +69,9 @@ class SourceFinder {
         }
       }
     }
-    if (has(Objective::tlm) && corpus.is_parallel() &&
-        (wants(languages[0], languages[1]) || wants(languages[1], languages[0]))) {
+    if (has(Objective::tlm) && corpus.is_parallel() && is_natural &&
+        (options_.has_direction(languages[0], languages[1]) ||
+         options_.has_direction(languages[1], languages[0]))) {
       sources.push_back(Source::pairs(data_, corpus));
     }
   }
@@ -76,10 +79,6 @@ class SourceFinder {
  private:
   static bool is_held_out(const Corpus& corpus) { return corpus.role != Role::train; }
   bool has(Objective objective) const { return options_.objectives.contains(objective); }
-  bool wants(const std::string& from, const std::string& to) const {
-    return options_.directions.empty() ||
-           std::ranges::count(options_.directions, fmt::format("{}-{}", from, to)) > 0;
-  }
 
   // The languages from which the corpus can teach translation into one of its own.
   std::set<std::string> origins(const Corpus& corpus, const std::string& to) const {

@@ -1,5 +1,6 @@
 #include "datasets/shards/held_out_text.h"
 
+#include "datasets/prepare/corpus_reader.h"
 #include "datasets/shards/shard_cache.h"
 #include "datasets/text/text_lines.h"
 #include "support/checksum.h"
@@ -18,7 +19,10 @@ void keep_held_out_text(const CorpusOptions& options, const fs::path& folder, Co
   if (corpus.role == Role::train || !corpus.is_parallel()) return;
   for (size_t side = 0; side < corpus.languages.size(); ++side) {
     std::string text;
-    for (const AlignedFiles& files : options.parts) text += join_lines(read_lines(files[side]));
+    for (size_t part = 0; part < options.parts.size(); ++part) {
+      const std::unique_ptr<SegmentReader> reader = open_side(options, part, side);
+      for (std::string line; read_line(*reader, line);) text.append(line).push_back('\n');
+    }
     fs::create_directories(text_path(folder, corpus, side).parent_path());
     write_file(text_path(folder, corpus, side), text);
     corpus.text_checksums.push_back(checksum(text));

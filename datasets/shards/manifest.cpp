@@ -21,8 +21,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::train, name_of(Role::train)},
                                     {Role::valid, name_of(Role::valid)},
                                     {Role::test, name_of(Role::test)}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, file, checksum, sentences, tokens, longest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Corpus, name, role, languages, weight, shards,
-                                                dropped, cleaned, text_checksums)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Corpus, name, role, languages, weight, synthetic,
+                                                shards, dropped, cleaned, text_checksums)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, vocabulary_hash, factors_hash,
                                                 piece_counts_checksum, fingerprint, corpora)
 
@@ -45,11 +45,15 @@ std::string Corpus::summary() const {
     text += fmt::format(", {} {} tokens", tokens(side), languages[side]);
   }
   if (cleaned > 0) text += fmt::format("; {} lines cleaned of URLs, e-mail or English", cleaned);
+  if (!dropped.empty()) text += "; dropped " + list_drops();
+  return text;
+}
+
+std::string Corpus::list_drops() const {
   std::vector<std::string> reasons;
   for (const auto& [reason, count] : dropped)
     reasons.push_back(fmt::format("{} {}", count, reason));
-  if (!reasons.empty()) text += fmt::format("; dropped {}", fmt::join(reasons, ", "));
-  return text;
+  return fmt::to_string(fmt::join(reasons, ", "));
 }
 
 std::vector<std::string> Manifest::languages() const {
@@ -64,6 +68,7 @@ std::string Manifest::identity() const {
   for (const Corpus& corpus : corpora) {
     if (corpus.role == Role::test) continue;
     parts.push_back(Json::array({corpus.name, corpus.role, corpus.languages, corpus.weight}));
+    if (!corpus.synthetic.empty()) parts.push_back(corpus.synthetic);
     for (const Shard& shard : corpus.shards) parts.push_back(shard.checksum);
   }
   return checksum(parts.dump());

@@ -32,6 +32,7 @@ struct Corpus {
   Role role = Role::train;
   std::vector<std::string> languages;  // One, or the two of parallel text in alphabetical order.
   double weight = 1;
+  std::string synthetic;  // The language whose side a machine wrote, if any.
   std::vector<Shard> shards;
   LineCounts dropped;
   int64_t cleaned = 0;                      // Lines that were kept, less a URL or some English.
@@ -40,6 +41,7 @@ struct Corpus {
   bool is_parallel() const { return languages.size() == 2; }
   int64_t sentences() const;
   int64_t tokens(size_t side) const;
+  std::string list_drops() const;
   // One line on what it holds and what was dropped.
   std::string summary() const;
 };
@@ -48,6 +50,8 @@ struct Corpus {
 using PieceCounts = std::map<std::string, std::vector<int64_t>>;
 
 constexpr std::string_view kManifestFile = "manifest.json";
+// Warnings about the text, if there were any.
+constexpr std::string_view kNoticesFile = "notices.txt";
 
 struct Manifest {
   std::string vocabulary_hash;

@@ -32,6 +32,9 @@ struct Sentences : Pieces {
   std::vector<int32_t> offsets{0};
 
   size_t size() const { return offsets.size() - 1; }
+  std::span<const Token> at(size_t sentence) const {
+    return {tokens.data() + offsets[sentence], tokens.data() + offsets[sentence + 1]};
+  }
   Sentences select(size_t begin, size_t end) const;
 };
 

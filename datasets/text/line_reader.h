@@ -2,43 +2,46 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
-struct archive;
+#include "datasets/text/text_stream.h"
 
 namespace tarjuma {
 
-// Streams the lines of a plain, gz, xz, zstd or bz2 file. Only LF ends a line: a stray CR or
-// U+2028 must not shift one side of a parallel corpus against the other.
-class LineReader {
+// Of a line, or of a record in a table.
+constexpr size_t kLongestLine = 100'000'000;
+
+// One language's segments, from a text file or a table.
+class SegmentReader {
  public:
-  explicit LineReader(std::filesystem::path path);
-  // Plain text only: looking for a compression header would wait for more than the first line.
+  virtual ~SegmentReader() = default;
+
+  // Appends the next segment, which has no LF, to `text`. False at the end.
+  virtual bool append_line(std::string& text) = 0;
+  // Where the latest segment stands, for messages.
+  virtual const std::string& name() const = 0;
+  virtual int64_t line_number() const = 0;
+};
+
+// Only LF ends a line: a stray CR or U+2028 must not shift one side of a corpus against the other.
+class LineReader final : public SegmentReader {
+ public:
+  explicit LineReader(const std::filesystem::path& path) : stream_(path) {}
   static LineReader standard_input() { return {}; }
 
-  // Appends the next line, without its LF, to `text`. False at the end of the file.
-  bool append_line(std::string& text);
-  int64_t lines_read() const { return lines_read_; }
+  bool append_line(std::string& text) override;
+  const std::string& name() const override { return stream_.name(); }
+  int64_t line_number() const override { return lines_read_; }
 
-  std::string name() const { return path_.string(); }
   // True if the next line has yet to be typed, or sent down the pipe.
   bool would_wait() const;
 
  private:
-  LineReader();
+  LineReader() = default;
 
-  bool read_block();
-  bool read_standard_input();
-  [[noreturn]] void fail() const;
-
-  std::filesystem::path path_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_;
-  std::vector<char> buffer_;  // For standard input, which has no archive.
+  TextStream stream_;
   std::string_view block_;
-  bool ended_ = false;
   int64_t lines_read_ = 0;
 };
 

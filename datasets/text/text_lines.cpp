@@ -12,14 +12,14 @@ void trim_line(std::string& line) {
   if (line.starts_with("\uFEFF")) line.erase(0, 3);
 }
 
-bool read_line(LineReader& reader, std::string& line) {
+bool read_line(SegmentReader& reader, std::string& line) {
   line.clear();
   if (!reader.append_line(line)) return false;
   if (!is_text(line)) {
     throw InputError(
         "{}:{}: is not UTF-8, and no line of this text may be dropped. Mend the line, or save the "
         "file as UTF-8",
-        reader.name(), reader.lines_read());
+        reader.name(), reader.line_number());
   }
   trim_line(line);
   return true;

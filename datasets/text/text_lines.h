@@ -13,7 +13,7 @@ namespace tarjuma {
 void trim_line(std::string& line);
 
 // The next line, trimmed. False at the end. Throws InputError, with the line, unless it is UTF-8.
-bool read_line(LineReader& reader, std::string& line);
+bool read_line(SegmentReader& reader, std::string& line);
 std::vector<std::string> read_lines(const std::filesystem::path& path);
 
 // Each with its LF.

@@ -9,6 +9,7 @@
 #include <unicode/utext.h>
 #include <unicode/utf8.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -42,6 +43,16 @@ char32_t next_code_point(std::string_view text, size_t& offset) {
 std::string to_utf8(char32_t code_point) {
   std::string text;
   return icu::UnicodeString(static_cast<UChar32>(code_point)).toUTF8String(text);
+}
+
+std::string excerpt_of(std::string_view text) {
+  constexpr int kMostCharacters = 200;
+  std::string excerpt;
+  size_t offset = 0;
+  for (int count = 0; count < kMostCharacters && offset < text.size(); ++count) {
+    excerpt += to_utf8(std::max(next_code_point(text, offset), U' '));
+  }
+  return offset < text.size() ? excerpt + "..." : excerpt;
 }
 
 std::string to_nfc(std::string_view text) {

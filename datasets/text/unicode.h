@@ -14,6 +14,9 @@ bool is_text(std::string_view bytes);
 char32_t next_code_point(std::string_view text, size_t& offset);
 std::string to_utf8(char32_t code_point);
 
+// Its first 200 characters, as valid UTF-8 with no control character.
+std::string excerpt_of(std::string_view text);
+
 std::string to_nfc(std::string_view text);
 std::string to_lower(std::string_view text);
 

@@ -5,12 +5,11 @@
 #include <unicode/uscript.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "datasets/text/unicode.h"
 #include "datasets/vocabulary/normalisation.h"
-#include "support/checksum.h"
+#include "support/protobuf.h"
 
 namespace tarjuma {
 namespace {
@@ -70,28 +69,15 @@ WordCounts weigh_languages(std::span<const LanguageSample> samples, double alpha
   return units;
 }
 
-// The few fields of SentencePiece's protobuf schema that a BPE model needs. The library installs
-// no header for that schema.
-namespace wire {
+// The few fields of SentencePiece's schema that a BPE model needs.
+using wire::integer;
+using wire::message;
 
 enum class PieceType : uint8_t { normal = 1, unknown = 2, control = 3, byte = 6 };
 
-std::string varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
-std::string integer(uint64_t field, uint64_t value) { return varint(field << 3) + varint(value); }
-
-std::string message(uint64_t field, const std::string& bytes) {
-  return varint(field << 3 | 2) + varint(bytes.size()) + bytes;
-}
-
 std::string piece(const std::string& text, PieceType type, float score = 0) {
-  static_assert(std::endian::native == std::endian::little);
-  const std::string score_field = varint(2 << 3 | 5).append(bytes_of<float>({&score, 1}));
-  return message(1, message(1, text) + score_field + integer(3, static_cast<uint64_t>(type)));
+  return message(1,
+                 message(1, text) + wire::real(2, score) + integer(3, static_cast<uint64_t>(type)));
 }
 
 std::string trainer_spec(size_t size) {
@@ -103,18 +89,14 @@ std::string trainer_spec(size_t size) {
                         integer(eos_id, 1) + integer(pad_id, 2));
 }
 
-}  // namespace wire
-
 std::string reserved_pieces() {
-  using wire::PieceType;
   std::string pieces;
-  for (const char* text : {"<s>", "</s>", "<pad>"}) pieces += wire::piece(text, PieceType::control);
-  pieces += wire::piece("<unk>", PieceType::unknown);
+  for (const char* text : {"<s>", "</s>", "<pad>"}) pieces += piece(text, PieceType::control);
+  pieces += piece("<unk>", PieceType::unknown);
   for (int i = 0; i < 10; ++i) {
-    pieces += wire::piece(i == 1 ? "<mask>" : fmt::format("<special{}>", i), PieceType::control);
+    pieces += piece(i == 1 ? "<mask>" : fmt::format("<special{}>", i), PieceType::control);
   }
-  for (int i = 0; i < 256; ++i)
-    pieces += wire::piece(fmt::format("<0x{:02X}>", i), PieceType::byte);
+  for (int i = 0; i < 256; ++i) pieces += piece(fmt::format("<0x{:02X}>", i), PieceType::byte);
   return pieces;
 }
 
@@ -125,10 +107,10 @@ std::string learn_vocabulary(std::span<const LanguageSample> samples, int64_t si
       learn_bpe(weigh_languages(samples, alpha), static_cast<size_t>(size - kReservedPieces));
   std::string model = reserved_pieces();
   for (size_t rank = 0; rank < pieces.size(); ++rank) {
-    model += wire::piece(pieces[rank], wire::PieceType::normal, -static_cast<float>(rank));
+    model += piece(pieces[rank], PieceType::normal, -static_cast<float>(rank));
   }
   // Joining two serialised messages merges them.
-  return model + wire::trainer_spec(kReservedPieces + pieces.size()) + normalisation_model();
+  return model + trainer_spec(kReservedPieces + pieces.size()) + normalisation_model();
 }
 
 }  // namespace tarjuma

@@ -58,6 +58,18 @@ Vocabulary::Vocabulary(const fs::path& path)
 
 Token Vocabulary::unknown() const { return processor_->unk_id(); }
 
+Token Vocabulary::synthetic_tag() const {
+  return processor_->bos_id() >= 0 ? processor_->bos_id() : mask_;
+}
+
+std::string Vocabulary::piece(Token token) const {
+  return token < processor_->GetPieceSize() ? processor_->IdToPiece(token) : "<mask>";
+}
+
+bool Vocabulary::is_normal(Token token) const {
+  return !is_special(token) && !processor_->IsByte(token);
+}
+
 bool Vocabulary::is_special(Token token) const {
   return token == mask_ || processor_->IsControl(token) || processor_->IsUnknown(token);
 }

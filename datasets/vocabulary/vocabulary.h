@@ -37,6 +37,12 @@ class Vocabulary {
   Token mask() const { return mask_; }
   Token end_of_sentence() const { return end_of_sentence_; }
   Token unknown() const;
+  // Opens a source sentence that a machine wrote, in place of </s>.
+  Token synthetic_tag() const;
+  // As SentencePiece writes it.
+  std::string piece(Token token) const;
+  // True for a piece of text that is not a single byte.
+  bool is_normal(Token token) const;
   // True for ids that stand for no text.
   bool is_special(Token token) const;
   // False for special pieces, and for those that would put a control character into a line.

@@ -23,6 +23,28 @@ struct RunOptions {
   double watchdog_seconds = 300;
 };
 
+struct InitOptions {
+  std::vector<std::filesystem::path> train;
+  std::vector<std::filesystem::path> valid;
+  std::vector<std::filesystem::path> test;
+  std::vector<std::string> mono;       // FILE or LANGUAGE=FILE.
+  std::vector<std::string> languages;  // Of each two files, or of a table's columns.
+  std::vector<std::string> columns;
+  std::string from;
+  std::string to;
+  std::string time = "30m";
+  std::string device = "cpu";
+  int cores = 2;
+};
+
+struct ExportOptions {
+  std::filesystem::path model;
+  std::string format;
+  std::filesystem::path out;
+  std::string from;
+  std::string to;
+};
+
 struct TranslateOptions {
   std::filesystem::path model;
   std::vector<std::filesystem::path> other_models;
@@ -77,6 +99,8 @@ struct StopOptions {
   bool forbids_requeue = false;
 };
 
+ExitCode init_command(const InitOptions& options);
+ExitCode export_command(const ExportOptions& options);
 ExitCode run_command(const RunOptions& options);
 ExitCode prepare_command(const RunOptions& options);
 ExitCode translate_command(const TranslateOptions& options);

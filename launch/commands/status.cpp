@@ -23,18 +23,6 @@ std::string describe_job(const fs::path& folder) {
   return pulse ? fmt::format("not running: it was killed {}", pulse->when()) : "not running";
 }
 
-// Null if no whole line has the key.
-Json last_line_with(const fs::path& folder, const std::string& key) {
-  const std::string quoted = fmt::format("\"{}\":", key);
-  std::ifstream file(folder / kMetricsFile);
-  std::string last;
-  for (std::string line; std::getline(file, line) && !file.eof();) {
-    if (line.find(quoted) != std::string::npos) last = line;
-  }
-  const Json line = Json::parse(last, nullptr, /*allow_exceptions=*/false);
-  return line.is_object() ? line : Json();
-}
-
 void print_training(const Json& line) {
   const double seconds = line.value("seconds", 0.0);
   fmt::print("stage {}: step {}, after {}", line.value("stage", ""), line.value("step", 0L),
@@ -64,8 +52,12 @@ void print_validation(const Json& line) {
 ExitCode status_command(const fs::path& folder) {
   if (!fs::is_directory(folder)) throw InputError("{}: there is no such folder", folder.string());
   fmt::print("{}\n", describe_job(folder));
-  if (const Json line = last_line_with(folder, "loss"); !line.is_null()) print_training(line);
-  if (const Json line = last_line_with(folder, "valid"); !line.is_null()) print_validation(line);
+  Json training;
+  Json validation;
+  read_metrics(folder,
+               [&](const Json& line) { (line.contains("valid") ? validation : training) = line; });
+  if (training.contains("loss")) print_training(training);
+  if (!validation.is_null()) print_validation(validation);
   if (const std::string name = Checkpoints(folder).newest_name(); !name.empty())
     fmt::print("last checkpoint: {}\n", name);
   if (fs::exists(folder / kScoreTableFile)) fmt::print("{}", read_file(folder / kScoreTableFile));

@@ -51,7 +51,7 @@ void score(const Translator& translator, Input& given, Input& input, size_t wind
       if (!given.read(translations[i])) throw unequal("fewer");
       if (translator.can_score(lines[i], translations[i])) continue;
       throw InputError("{}:{}: this pair has more pieces than the model has positions. Split it",
-                       given.reader.name(), given.reader.lines_read());
+                       given.reader.name(), given.reader.line_number());
     }
     std::string text;
     for (const Translation& one : translator.score(lines, translations))
@@ -82,7 +82,7 @@ ExitCode translate_command(const TranslateOptions& options) {
   const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
                           batch_tokens);
   SearchOptions search = options.search;
-  search.beam = std::max(search.beam, options.nbest);
+  search.beam = std::max({search.beam, search.mbr, options.nbest});
   const Translator translator(searcher, models.options(), models.vocabulary(), models.factoring(),
                               models.direction(), search);
 

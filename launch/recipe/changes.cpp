@@ -53,9 +53,12 @@ std::vector<std::string> forbidden_changes(const Json& saved, const Json& curren
     compare(before, now, name + ".", free_keys, changes);
     if (now.contains("start_from") && !before.contains("start_from"))
       changes.push_back(name + ".start_from is new");
-    // Checkpoints of format 1 do not know these keys.
-    for (const auto& [key, then] :
-         {std::pair<const char*, Json>{"average", 0}, {"loss_over", "tokens"}}) {
+    // Older checkpoints do not know these keys.
+    for (const auto& [key, then] : {std::pair<const char*, Json>{"average", 0},
+                                    {"loss_over", "tokens"},
+                                    {"bpe_dropout", 0},
+                                    {"word_dropout", 0},
+                                    {"synthetic_lines", 0}}) {
       if (now.value(key, then) != then && !before.contains(key))
         changes.push_back(fmt::format("{}.{} is new", name, key));
     }

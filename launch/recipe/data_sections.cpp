@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasets/factors/factoring.h"
+#include "datasets/prepare/corpus_reader.h"
 #include "datasets/vocabulary/learning.h"
 #include "datasets/vocabulary/vocabulary.h"
 #include "launch/recipe/sections.h"
@@ -29,25 +30,77 @@ void read_corpus_files(Section& section, CorpusOptions& corpus) {
   }
 }
 
+void read_corpus_table(Section& section, CorpusOptions& corpus) {
+  Section columns = section.table("columns");
+  corpus.languages = columns.keys();
+  if (corpus.languages.empty() || corpus.languages.size() > 2) {
+    section.fail("columns", R"(must name one language or two, as in { hi = "Hindi", mr = 3 })");
+  }
+  for (const std::string& language : corpus.languages) {
+    if (!is_plain_name(language)) columns.fail(language, "must be a language code, such as hi");
+    corpus.columns.push_back(columns.read_name_or_number(language));
+  }
+  if (corpus.columns.size() == 2 && corpus.columns[0] == corpus.columns[1])
+    section.fail("columns", "names the same one twice");
+  for (const std::filesystem::path& path : section.read_files("table"))
+    corpus.parts.emplace_back(corpus.languages.size(), path);
+}
+
+bool is_name_taken(const CorpusOptions& corpus, const std::vector<CorpusOptions>& earlier) {
+  return std::ranges::any_of(earlier, [&](const CorpusOptions& other) {
+    return other.name == corpus.name && other.role == corpus.role;
+  });
+}
+
+// The valid and test sets that are taken from a training corpus.
+void add_hold_outs(Section& section, const CorpusOptions& from,
+                   std::vector<CorpusOptions>& corpora) {
+  if (from.role != Role::train) section.fail("hold_out", "needs a training corpus");
+  Section counts = section.table("hold_out");
+  int64_t first = 0;
+  for (const Role role : {Role::valid, Role::test}) {
+    int64_t count = 0;
+    counts.read(name_of(role), count, {0, 100'000});
+    if (count == 0) continue;
+    CorpusOptions taken{.name = from.name + "-held-out",
+                        .role = role,
+                        .languages = from.languages,
+                        .parts = {from.parts[0]},
+                        .hold_out = std::make_shared<HoldOut>(from, first, count)};
+    if (is_name_taken(taken, corpora))
+      section.fail("hold_out", "would make a second corpus named " + taken.name);
+    corpora.push_back(std::move(taken));
+    first += count;
+  }
+  counts.refuse_unknown_keys();
+}
+
 CorpusOptions read_corpus(Section& section, const std::vector<CorpusOptions>& earlier) {
   CorpusOptions corpus;
   section.read_choice("role", corpus.role, kRoleNames);
   section.read("weight", corpus.weight, kPositive);
   section.read("clean", corpus.clean);
-  section.allow({"name", "files"});
+  if (section.has("synthetic")) section.read("synthetic", corpus.synthetic);
+  section.allow({"name", "files", "table", "columns", "hold_out"});
   section.refuse_unknown_keys();
-  read_corpus_files(section, corpus);
+  section.refuse_both("files", "table");
+  section.refuse_both("files", "columns");
+  if (section.has("table")) {
+    read_corpus_table(section, corpus);
+  } else {
+    read_corpus_files(section, corpus);
+  }
+  const bool can_be_synthetic = corpus.role == Role::train && corpus.languages.size() == 2 &&
+                                std::ranges::count(corpus.languages, corpus.synthetic) > 0;
+  if (!corpus.synthetic.empty() && !can_be_synthetic)
+    section.fail("synthetic", "must name one language of a parallel training corpus");
 
-  const auto is_taken = [&] {
-    return std::ranges::any_of(earlier, [&](const CorpusOptions& other) {
-      return other.name == corpus.name && other.role == corpus.role;
-    });
-  };
   const std::string stem = fmt::to_string(fmt::join(corpus.languages, "-"));
   corpus.name = stem;
-  for (int number = 2; is_taken(); ++number) corpus.name = fmt::format("{}-{}", stem, number);
+  for (int number = 2; is_name_taken(corpus, earlier); ++number)
+    corpus.name = fmt::format("{}-{}", stem, number);
   section.read_name("name", corpus.name);
-  if (is_taken()) section.fail("name", "is also the name of an earlier corpus");
+  if (is_name_taken(corpus, earlier)) section.fail("name", "is also the name of an earlier corpus");
   return corpus;
 }
 
@@ -124,7 +177,9 @@ FactorMethod read_factor_method(Section& recipe) {
 PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& start_from) {
   PrepareOptions options;
   for (Section& section : recipe.tables("corpus")) {
-    options.corpora.push_back(read_corpus(section, options.corpora));
+    const CorpusOptions corpus =
+        options.corpora.emplace_back(read_corpus(section, options.corpora));
+    if (section.has("hold_out")) add_hold_outs(section, corpus, options.corpora);
   }
   if (std::ranges::count(options.corpora, Role::train, &CorpusOptions::role) == 0) {
     recipe.fail("corpus",
@@ -134,6 +189,10 @@ PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& 
   options.factors = read_factors(recipe, options.corpora, start_from);
   Section prepare = recipe.table("prepare");
   prepare.read("max_length", options.max_length, {1, 1 << 16});
+  prepare.read("max_ratio", options.max_ratio, kNotNegative);
+  if (options.max_ratio > 0 && options.max_ratio <= 1)
+    prepare.fail("max_ratio", "must be above 1, or 0 for no limit");
+  prepare.read("keep_duplicates", options.keeps_duplicates);
   prepare.read("shard_tokens", options.shard_tokens, {1000, 1e9});
   prepare.refuse_unknown_keys();
   return options;

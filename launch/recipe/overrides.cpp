@@ -14,7 +14,9 @@ namespace tarjuma {
 namespace {
 
 // Setting one of these removes the other.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kAlternatives{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kAlternatives{{
+    {"files", "table"},
+    {"files", "columns"},
     {"treebank", "tagger"},
     {"data", "factors"},
     {"steps", "time"},
@@ -106,7 +108,8 @@ void lay_over(toml::table& base, toml::table& recipe) {
   for (const auto& [key, node] : recipe) erase_alternatives(base, key);
   for (const auto& [key, node] : recipe) {
     toml::node* old = base.get(key);
-    const bool is_one_value = key == "files" || key == "objectives" || key == "corpora";
+    const bool is_one_value =
+        key == "files" || key == "columns" || key == "objectives" || key == "corpora";
     if (old != nullptr && old->is_table() && node.is_table() && !is_one_value) {
       lay_over(*old->as_table(), *node.as_table());
     } else if (old != nullptr && old->is_array_of_tables() && node.is_array_of_tables()) {

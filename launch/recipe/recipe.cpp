@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "datasets/text/text_stream.h"
 #include "launch/recipe/overrides.h"
 #include "launch/recipe/sections.h"
 #include "support/error.h"
@@ -11,12 +12,15 @@ namespace tarjuma {
 namespace {
 
 toml::table parse_file(const fs::path& file) {
-  constexpr uintmax_t kLargestRecipe = 16'000'000;
-  if (fs::is_regular_file(file) && fs::file_size(file) > kLargestRecipe) {
-    throw InputError("{}: is over 16 MB, too large for a recipe", file.string());
+  constexpr size_t kLargestRecipe = 16'000'000;
+  TextStream stream(file);
+  std::string text;
+  for (std::string_view block; !(block = stream.next_block(1)).empty();) {
+    if (text.append(block).size() > kLargestRecipe)
+      throw InputError("{}: is over 16 MB, too large for a recipe", file.string());
   }
   try {
-    return toml::parse(read_file(file), file.string());
+    return toml::parse(text, file.string());
   } catch (const toml::parse_error& error) {
     throw InputError("{}:{}: is not TOML in UTF-8: {}", file.string(), error.source().begin.line,
                      error.description());

@@ -4,13 +4,13 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+
 #include <memory>
 #include <numeric>
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/progress.h"
 
 namespace tarjuma {
 namespace {
@@ -50,12 +50,6 @@ std::vector<fs::path> expand(const fs::path& folder, const std::string& pattern)
 }
 
 }  // namespace
-
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name.size() <= 64 && std::ranges::all_of(name, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_';
-  });
-}
 
 Section::Section(toml::table& table, std::string name, const fs::path& file)
     : table_(&table), name_(std::move(name)), file_(&file) {}
@@ -112,18 +106,22 @@ void Section::read_name(std::string_view key, std::string& value) {
   if (!is_plain_name(value)) fail(key, "must be 1 to 64 ASCII letters, digits, '-' or '_'");
 }
 
+std::string Section::read_name_or_number(std::string_view key) {
+  if (table_->get_as<int64_t>(key) != nullptr) {
+    int64_t number = 0;
+    read(key, number, kPositive);
+    return std::to_string(number);
+  }
+  std::string name;
+  read_exact(key, name, "a name in quotes, or a number");
+  return name;
+}
+
 double Section::read_seconds(std::string_view key, std::string text) {
   constexpr std::string_view kExpected = R"(a duration such as "90s", "30m" or "1h30m")";
-  const std::map<char, double> units{{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}};
   read_exact(key, text, kExpected);
-  double seconds = 0;
-  const char* end = text.c_str() + text.size();
-  for (const char* next = text.c_str(); next != end; ++next) {
-    double amount = -1;
-    next = std::from_chars(next, end, amount, std::chars_format::fixed).ptr;
-    if (amount < 0 || !units.contains(*next)) fail(key, fmt::format("must be {}", kExpected));
-    seconds += amount * units.at(*next);
-  }
+  const double seconds = parse_duration(text);
+  if (seconds < 0) fail(key, fmt::format("must be {}", kExpected));
   check_range(key, seconds, kPositive);
   return seconds;
 }

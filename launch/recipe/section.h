@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "launch/recipe/names.h"
+
 namespace tarjuma {
 
 // The values that a number may take.
@@ -39,6 +41,7 @@ class Section {
   void read(std::string_view key, std::vector<std::string>& values);
   // Letters, digits, '-' and '_', since names become folders.
   void read_name(std::string_view key, std::string& value);
+  std::string read_name_or_number(std::string_view key);
   // Such as "90s", "30m" or "1h30m".
   double read_seconds(std::string_view key, std::string text);
   // A list of names, which weigh 1 each, or a table of weights.
@@ -86,7 +89,5 @@ class Section {
   const std::filesystem::path* file_;
   std::set<std::string, std::less<>> known_;
 };
-
-bool is_plain_name(std::string_view name);
 
 }  // namespace tarjuma

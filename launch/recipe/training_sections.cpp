@@ -146,6 +146,8 @@ void read_batches(Section& section, const ModelOptions& model, SamplingOptions& 
   section.read("noise_shuffle", sampling.noise.shuffle, kNotNegative);
   section.read("noise_drop", sampling.noise.drop, kBelowOne);
   section.read("noise_mask", sampling.noise.mask, kBelowOne);
+  section.read("bpe_dropout", sampling.bpe_dropout, kBelowOne);
+  section.read("word_dropout", sampling.noise.word_dropout, kBelowOne);
 }
 
 OptimiserOptions read_optimiser(Section& section, const ModelOptions& model) {
@@ -155,10 +157,12 @@ OptimiserOptions read_optimiser(Section& section, const ModelOptions& model) {
   section.read_choice("optimiser", optimiser.kind, kOptimiserNames);
   if (optimiser.kind == OptimiserKind::sgd) optimiser.loss_over = SizeUnit::sentences;
   section.read_choice("loss_over", optimiser.loss_over, kSizeUnitNames);
-  if (optimiser.kind == OptimiserKind::adamw) optimiser.weight_decay = 0.01;
+  const bool decays =
+      optimiser.kind == OptimiserKind::adamw || optimiser.kind == OptimiserKind::muon;
+  if (decays) optimiser.weight_decay = 0.01;
   section.read("weight_decay", optimiser.weight_decay, kNotNegative);
-  if (optimiser.kind != OptimiserKind::adamw && optimiser.weight_decay > 0) {
-    section.fail("weight_decay", R"(needs optimiser = "adamw")");
+  if (!decays && optimiser.weight_decay > 0) {
+    section.fail("weight_decay", R"(needs optimiser = "adamw" or "muon")");
   }
   section.read("beta1", optimiser.beta1, kBelowOne);
   section.read("beta2", optimiser.beta2, kBelowOne);
@@ -198,6 +202,7 @@ StageOptions read_stage(Section& section, const TrainingOptions& so_far,
   section.refuse_both("steps", "time");
   if (section.has("steps")) section.read("steps", stage.steps, kPositive);
   if (section.has("time")) stage.seconds = section.read_seconds("time", "");
+  section.read("synthetic_lines", stage.synthetic_lines, kNotNegative);
   if (so_far.model.is_recurrent()) stage.label_smoothing = 0;
   section.read("label_smoothing", stage.label_smoothing, kBelowOne);
   section.read_choice("valid_metric", stage.valid_metric, kValidMetricNames);
@@ -218,6 +223,7 @@ StageOptions read_stage(Section& section, const TrainingOptions& so_far,
 TestOptions read_test(Section section) {
   TestOptions test;
   section.read("beam", test.search.beam, {1, kWidestBeam});
+  section.read("mbr", test.search.mbr, {0, kMostMbrCandidates});
   section.read_choice("length_penalty", test.search.length_penalty, kLengthPenaltyNames);
   section.read("alpha", test.search.alpha, {0, 10});
   section.read("coverage_penalty", test.search.coverage_penalty, {0, 10});

@@ -87,7 +87,7 @@ TEST_F(Prepare, ManyBrokenLinesMeanAnotherEncoding) {
   write_lines("a.hi", lines);
   EXPECT_THAT(refusal(), AllOf(HasSubstr("a.hi:6: is not UTF-8"), HasSubstr("21 of the 2000")));
 
-  const std::u16string wide = u"\uFEFFघर\nपानी\nनदी\n";
+  const std::u16string wide = u"घर\nपानी\nनदी\n";
   write("a.hi", bytes_of<char16_t>(wide));
   EXPECT_THAT(refusal(), HasSubstr("another encoding"));
 }

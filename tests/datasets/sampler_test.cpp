@@ -317,5 +317,50 @@ TEST_F(Sampling, MissingTextIsNamed) {
               HasSubstr("no training corpus named lage. There are: bho-mr, hi-mr, large"));
 }
 
+using Regularising = FolderTest;
+
+TEST_F(Regularising, BpeDropoutKeepsTheTextAndAtZeroThePieces) {
+  Lines lines = made_up_lines(300, 1);
+  add_corpus("a", {{"hi", lines}});
+  const Vocabulary vocabulary = prepare().vocabulary;
+  lines.push_back(lines[0] + "😀 x");
+  Random random(Key(1));
+  std::vector<size_t> lengths;
+  for (const double rate : {0.0, 0.1, 0.5}) {
+    const BpeDropout dropout(vocabulary, rate);
+    size_t& length = lengths.emplace_back();
+    for (const std::string& line : lines) {
+      const std::vector<Token> pieces = dropout.resegment(vocabulary.encode(line), random);
+      ASSERT_EQ(vocabulary.decode(pieces), line);
+      ASSERT_TRUE(rate > 0 || pieces == vocabulary.encode(line));
+      length += pieces.size();
+    }
+  }
+  EXPECT_TRUE(lengths[0] < lengths[1] && lengths[1] < lengths[2]);
+}
+
+TEST_F(Regularising, WordDropoutMasksInputsAndASyntheticSourceIsTagged) {
+  add_corpus("a", {{"hi", made_up_lines(300, 1)}, {"mr", made_up_lines(300, 2)}}).synthetic = "mr";
+  const PreparedData data = prepare();
+  Sampler sampler(data,
+                  {.objectives = {{Objective::mt, 1}},
+                   .batch_tokens = 20'000,
+                   .bpe_dropout = 0.5,
+                   .noise = {.word_dropout = 0.2}},
+                  Key(1));
+  ASSERT_EQ(sampler.sources().size(), 1);
+  std::vector<double> kept_and_masked(2);
+  for (const Sequence& sequence : sampler.draw(1).sequences) {
+    ASSERT_EQ(sequence.source.language, data.language_id("mr"));
+    ASSERT_EQ(sequence.source.tokens[0], data.vocabulary.synthetic_tag());
+    ASSERT_LE(std::ssize(sequence.source.tokens), sampler.sources()[0].positions());
+    ASSERT_EQ(std::ranges::count(sequence.targets, data.vocabulary.mask()), 0);
+    for (const auto pieces : {sequence.source.pieces(), std::span(sequence.tokens).subspan(1)}) {
+      for (const Token piece : pieces) ++kept_and_masked[piece == data.vocabulary.mask() ? 1 : 0];
+    }
+  }
+  EXPECT_TRUE(follows(kept_and_masked, {0.8, 0.2}));
+}
+
 }  // namespace
 }  // namespace tarjuma::tests

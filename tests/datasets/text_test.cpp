@@ -1,6 +1,3 @@
-#include <archive.h>
-#include <archive_entry.h>
-
 #include "datasets/text/cleaning.h"
 #include "datasets/text/line_reader.h"
 #include "datasets/text/unicode.h"
@@ -14,19 +11,6 @@ Lines read_lines(const fs::path& path) {
   Lines lines;
   for (std::string line; reader.append_line(line); line.clear()) lines.push_back(line);
   return lines;
-}
-
-void compress(const fs::path& path, const std::string& text, const char* filter) {
-  archive* writer = archive_write_new();
-  archive_write_add_filter_by_name(writer, filter);
-  archive_write_set_format_raw(writer);
-  archive_write_open_filename(writer, path.c_str());
-  archive_entry* entry = archive_entry_new();
-  archive_entry_set_filetype(entry, AE_IFREG);
-  archive_write_header(writer, entry);
-  archive_write_data(writer, text.data(), text.size());
-  archive_entry_free(entry);
-  archive_write_free(writer);
 }
 
 using Reading = FolderTest;
@@ -51,6 +35,19 @@ TEST_F(Reading, CompressedFilesWholeJoinedAndCutShort) {
     EXPECT_THAT(refusal_of([&] { read_lines(write("cut", packed.substr(0, packed.size() / 2))); }),
                 AllOf(HasSubstr("cut:"), HasSubstr("damaged or cut short")));
   }
+}
+
+TEST_F(Reading, Utf16AcrossBlocksAndCutShort) {
+  Lines lines = made_up_lines(9000, 1);
+  for (std::string& line : lines) line += "😀";
+  const std::string text = read_file(write_lines("plain", lines));
+  for (const bool is_big_endian : {false, true}) {
+    EXPECT_TRUE(read_lines(write("wide", as_utf16(text, is_big_endian))) == lines);
+  }
+  const std::string wide = as_utf16("a\nb\n😀");
+  EXPECT_THAT(refusal_of([&] { read_lines(write("cut", wide.substr(0, wide.size() - 2))); }),
+              HasSubstr("cut:3: begins as UTF-16LE, and is damaged"));
+  EXPECT_THAT(refusal_of([&] { read_lines(write("mac", "a\rb\rc\r")); }), HasSubstr("CR alone"));
 }
 
 TEST(Unicode, TellsTextFromBrokenBytes) {

@@ -32,7 +32,12 @@ TEST_F(Resume, AfterSignalsAndKillsIsBitIdentical) {
   }
   run("broken", options);
   expect_same_run("broken", "unbroken");
-  EXPECT_EQ(metrics("broken", "valid"), metrics("unbroken", "valid"));
+  const auto validations = [&](const char* out) {
+    std::vector lines = metrics(out, "valid");
+    for (Json& line : lines) line.erase("wall_time");
+    return lines;
+  };
+  EXPECT_EQ(validations("broken"), validations("unbroken"));
 }
 
 TEST_F(Resume, AFinishedRunDoesNothing) {

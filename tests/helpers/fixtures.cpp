@@ -1,5 +1,9 @@
 #include "tests/helpers/fixtures.h"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <unicode/unistr.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -62,6 +66,29 @@ void stay_on_loopback() {
   setenv("OMPI_MCA_btl", "self,vader", 1);
   setenv("NCCL_SOCKET_IFNAME", "lo", 1);
   setenv("NCCL_IB_DISABLE", "1", 1);
+}
+
+void compress(const fs::path& path, const std::string& text, const char* filter) {
+  archive* writer = archive_write_new();
+  archive_write_add_filter_by_name(writer, filter);
+  archive_write_set_format_raw(writer);
+  archive_write_open_filename(writer, path.c_str());
+  archive_entry* entry = archive_entry_new();
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_write_header(writer, entry);
+  archive_write_data(writer, text.data(), text.size());
+  archive_entry_free(entry);
+  archive_write_free(writer);
+}
+
+std::string as_utf16(std::string_view text, bool is_big_endian) {
+  std::string bytes;
+  const icu::UnicodeString wide = icu::UnicodeString::fromUTF8("\uFEFF" + std::string(text));
+  for (const char16_t unit : std::u16string_view(wide.getBuffer(), wide.length())) {
+    for (const int shift : {0, 8})
+      bytes += static_cast<char>(unit >> (is_big_endian ? 8 - shift : shift));
+  }
+  return bytes;
 }
 
 void flip_byte(const fs::path& path, size_t offset) {

@@ -29,6 +29,9 @@ Lines made_up_lines(int count, uint64_t seed, int longest = 12);
 std::string refusal_of(const std::function<void()>& work);
 // Keeps MPI and NCCL, here and in child processes, off the network.
 void stay_on_loopback();
+void compress(const fs::path& path, const std::string& text, const char* filter);
+// With a byte-order mark, as Notepad saves it.
+std::string as_utf16(std::string_view text, bool is_big_endian = false);
 void flip_byte(const fs::path& path, size_t offset);
 
 // Whether `seen` could be a sample from `chances`, by a chi-squared test at about 4.5 sigma.

@@ -7,7 +7,6 @@
 #include "trainer/model/model_folder.h"
 
 namespace tarjuma {
-namespace {
 
 Direction choose_direction(const fs::path& folder, const ModelOptions& model,
                            const Direction& wanted) {
@@ -32,8 +31,6 @@ Direction choose_direction(const fs::path& folder, const ModelOptions& model,
                    fitting.empty() ? "has not learnt this direction" : "needs a direction",
                    all.empty() ? "no translation" : fmt::to_string(fmt::join(all, ", ")));
 }
-
-}  // namespace
 
 LoadedModels::LoadedModels(std::span<const fs::path> folders, Direction wanted,
                            const DeviceTraits& device)

@@ -11,6 +11,11 @@
 
 namespace tarjuma {
 
+// Either language may be empty, if the model leaves no choice. Throws InputError, naming `folder`,
+// unless it has learnt that direction.
+Direction choose_direction(const std::filesystem::path& folder, const ModelOptions& model,
+                           const Direction& wanted);
+
 // One model folder or an ensemble of them, ready to translate.
 class LoadedModels {
  public:

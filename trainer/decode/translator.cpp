@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trainer/decode/consensus.h"
+#include "trainer/kernels/cpu/threads.h"
+
 namespace tarjuma {
 namespace {
 
@@ -29,6 +32,7 @@ Translator::Translator(const Searcher& searcher, const ModelOptions& model,
   const double ratio =
       std::max(1.0, model.writes.at(direction.to).mean / std::max(learnt_.mean, 1.0));
   growth_ = 2 * ratio;
+  options_.beam = std::max(options_.beam, options_.mbr);
   // A part's translation must fit in the positions too.
   const auto fitting = static_cast<int64_t>(static_cast<double>(most_pieces_) / ratio);
   learnt_.longest = std::max<int64_t>(std::min(learnt_.longest, fitting), 1);
@@ -44,6 +48,19 @@ Request Translator::request_for(const Pieces& pieces) const {
 std::vector<std::vector<Translation>> Translator::translate(std::span<const std::string> lines,
                                                             int64_t count, Key key,
                                                             int64_t first_line) const {
+  if (options_.mbr == 0) return search(lines, count, key, first_line);
+  std::vector results = search(lines, options_.mbr, key, first_line);
+  cpu::for_each_task(std::ssize(results), [&](int64_t line) {
+    std::vector<std::string> texts;
+    for (const Translation& candidate : results[line]) texts.push_back(candidate.text);
+    results[line] = {results[line][find_consensus(texts)]};
+  });
+  return results;
+}
+
+std::vector<std::vector<Translation>> Translator::search(std::span<const std::string> lines,
+                                                         int64_t count, Key key,
+                                                         int64_t first_line) const {
   const int64_t samples = options_.temperature > 0 ? count : 1;
   std::vector<Request> requests;
   std::vector<size_t> starts{0};

@@ -29,8 +29,8 @@ class Translator {
   Translator(const Searcher& searcher, const ModelOptions& model, const Vocabulary& vocabulary,
              const Factoring& factoring, const Direction& direction, SearchOptions options);
 
-  // For each line, `count` samples, or up to that many of the best translations. Line i is sampled
-  // under `key` with `first_line + i`.
+  // For each line, `count` samples, or up to that many of the best translations. With MBR, one.
+  // Line i is sampled under `key` with `first_line + i`.
   std::vector<std::vector<Translation>> translate(std::span<const std::string> lines,
                                                   int64_t count = 1, Key key = Key(0),
                                                   int64_t first_line = 0) const;
@@ -41,6 +41,8 @@ class Translator {
                                  std::span<const std::string> translations) const;
 
  private:
+  std::vector<std::vector<Translation>> search(std::span<const std::string> lines, int64_t count,
+                                               Key key, int64_t first_line) const;
   Request request_for(const Pieces& pieces) const;
 
   const Searcher& searcher_;

@@ -29,10 +29,20 @@ void Backend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
   at::addmm_out(out, bias, a, b);
 }
 
+Tensor Backend::multiply_each(const Tensor& a, const Tensor& b, Product /*product*/) const {
+  return a.bmm(b);
+}
+
 Choices Backend::choose(const Tensor& logits, const Tensor& bans, int64_t count) const {
   const Tensor log_sums = logits.logsumexp(1);
   const auto [best, pieces] = logits.add(bans).topk(count);
   return {pieces, best.sub(log_sums.unsqueeze(1)), log_sums};
+}
+
+std::pair<Tensor, Tensor> Backend::clip(const OptimiserStep& step) const {
+  const Tensor predictions = step.predictions.clamp_min(1);
+  const Tensor size = norm(step.gradients).div(predictions);
+  return {size, step.clip > 0 ? predictions.mul(size.div(step.clip).clamp_min(1)) : predictions};
 }
 
 BackendScope::BackendScope(const Backend& backend) : outer_(std::exchange(chosen, &backend)) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "trainer/kernels/types.h"
@@ -30,6 +31,9 @@ class Backend {
                             Tensor& out) const;
   // A right factor of many `multiply` calls, in the layout that they read fastest.
   virtual Tensor prepare_factor(const Tensor& b) const { return b; }
+  // Of float32 [batch, rows, columns] tensors, whose products may be known to be symmetric.
+  enum class Product : uint8_t { general, symmetric };
+  virtual Tensor multiply_each(const Tensor& a, const Tensor& b, Product product) const;
   virtual void add_column_sums(const Tensor& x, const Tensor& sums) const = 0;
 
   virtual void embed(std::span<const Lookup> lookups, const Tensor& out) const = 0;
@@ -94,6 +98,10 @@ class Backend {
   // Of float32 logits. `bans` is added to the log probabilities. By default, LibTorch's.
   virtual Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const;
 
+  // The Euclidean norm of a flat float32 tensor.
+  virtual Tensor norm(const Tensor& flat) const { return flat.norm(); }
+  // The gradients' norm, and what they are to be divided by.
+  std::pair<Tensor, Tensor> clip(const OptimiserStep& step) const;
   // Divides, clips and applies the gradients. Returns their norm before clipping; if that is not
   // finite, weights and moments stay as they were.
   virtual Tensor adam(const OptimiserStep& step) const = 0;

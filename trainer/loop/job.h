@@ -19,6 +19,10 @@ struct Job {
   Communicator& communicator;
   Device& device;
   at::ScalarType gradients_sent_as = at::kFloat;
+
+  Job on(const PreparedData& other_data) const {
+    return {options, other_data, recipe, folder, communicator, device, gradients_sent_as};
+  }
 };
 
 }  // namespace tarjuma

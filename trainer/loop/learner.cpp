@@ -29,7 +29,9 @@ Learner::Learner(const Job& job, const Network& network, const StageOptions& opt
       loss_over_(options.optimiser.loss_over),
       alphabet_(Alphabet::of(job.data.vocabulary)),
       runner_(model_, job.device, options.label_smoothing),
-      optimiser_(parameters_, options.optimiser),
+      // Gradients in bfloat16 are the sign of a slow network, on which sharing would not pay.
+      optimiser_(parameters_, options.optimiser,
+                 job.gradients_sent_as == at::kFloat ? &job.communicator : nullptr),
       buckets_(job.communicator, parameters_.gradients(), job.gradients_sent_as),
       tallies_(parameters_.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},
                                               at::kDouble)),

@@ -5,19 +5,43 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <ctime>
+#include <utility>
+
+#include "trainer/export/tensorboard.h"
 
 namespace tarjuma {
 namespace {
 
 using Line = nlohmann::ordered_json;
 
+// Cuts metrics.jsonl back, and makes the events agree with it. Returns their file.
+fs::path rewind(const fs::path& run_folder, int64_t bytes) {
+  fs::path file = run_folder / kTensorBoardFolder / kEventsFile;
+  if (fs::exists(file) && std::cmp_equal(bytes, fs::file_size(run_folder / kMetricsFile)))
+    return file;
+  fs::resize_file(run_folder / kMetricsFile, bytes);
+  std::string events = first_event();
+  read_metrics(run_folder, [&](const Json& line) { events += event_of(line); });
+  fs::create_directories(file.parent_path());
+  write_file(file, events);
+  return file;
+}
+
 }  // namespace
+
+void read_metrics(const fs::path& run_folder, const std::function<void(const Json&)>& visit) {
+  std::ifstream file(run_folder / kMetricsFile);
+  for (std::string text; std::getline(file, text);) {
+    const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (line.is_object()) visit(line);
+  }
+}
 
 Metrics::Metrics(const fs::path& run_folder, int64_t bytes)
     : file_(run_folder / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND),
-      bytes_(std::min(bytes, static_cast<int64_t>(fs::file_size(run_folder / kMetricsFile)))) {
-  fs::resize_file(run_folder / kMetricsFile, bytes_);
-}
+      bytes_(std::min(bytes, static_cast<int64_t>(fs::file_size(run_folder / kMetricsFile)))),
+      events_(rewind(run_folder, bytes_), O_WRONLY | O_APPEND) {}
 
 void Metrics::report_training(const StageState& state, const TrainingReport& report) {
   const Tally& tally = state.tallies[static_cast<size_t>(report.objective)];
@@ -41,8 +65,7 @@ void Metrics::report_training(const StageState& state, const TrainingReport& rep
               {"data_wait", data_wait},
               {"rank_wait", rank_wait},
               {"seconds", state.seconds},
-              {"progress", spent}}
-             .dump());
+              {"progress", spent}});
   if (tally.skipped > 0) {
     spdlog::warn("{} step {}: skipped {} of the latest {} updates, whose gradients were not finite",
                  state.name, state.step, tally.skipped, name_of(report.objective));
@@ -76,13 +99,15 @@ void Metrics::report_validation(const StageState& state, std::span<const Validat
   append(Line{{"stage", state.name},
               {"step", state.step},
               {"perplexity", state.perplexity},
-              {"valid", entries}}
-             .dump());
+              {"valid", entries}});
 }
 
-void Metrics::append(const std::string& line) {
-  file_.write(line + '\n');
-  bytes_ += std::ssize(line) + 1;
+void Metrics::append(Line line) {
+  line["wall_time"] = std::time(nullptr);
+  const std::string text = line.dump() + '\n';
+  file_.write(text);
+  bytes_ += std::ssize(text);
+  events_.write(event_of(line));
 }
 
 }  // namespace tarjuma

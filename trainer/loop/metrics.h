@@ -13,6 +13,9 @@ namespace tarjuma {
 
 constexpr std::string_view kMetricsFile = "metrics.jsonl";
 
+// Passes over any line that is not whole.
+void read_metrics(const fs::path& run_folder, const std::function<void(const Json& line)>& visit);
+
 // Sums over the updates since the last line, whatever their objective.
 struct Pace {
   double tokens = 0;
@@ -28,7 +31,7 @@ struct TrainingReport {
   double spent;  // The part of the budget.
 };
 
-// Tells metrics.jsonl and the console how training goes.
+// Tells metrics.jsonl, TensorBoard and the console how training goes.
 class Metrics {
  public:
   // Cuts the file back to `bytes`, its length at the checkpoint that the run resumes from.
@@ -41,10 +44,11 @@ class Metrics {
   void sync() const { file_.sync(); }
 
  private:
-  void append(const std::string& line);
+  void append(nlohmann::ordered_json line);
 
   Descriptor file_;
   int64_t bytes_;
+  Descriptor events_;
 };
 
 }  // namespace tarjuma

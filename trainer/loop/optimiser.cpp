@@ -3,16 +3,18 @@
 #include <c10/util/ScopeExit.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "trainer/kernels/backend.h"
 
 namespace tarjuma {
 
-Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options)
+Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options, Communicator* ranks)
     : parameters_(parameters),
       options_(options),
       average_(options.average > 0 ? parameters.values().clone() : Tensor()) {
   if (options.kind == OptimiserKind::sgd) return;
+  if (options.kind == OptimiserKind::muon) muon_.emplace(parameters, ranks);
   first_moments_ = parameters.values().new_zeros({parameters.length()});
   second_moments_ = parameters.values().new_zeros({parameters.length()});
 }
@@ -30,8 +32,7 @@ Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predic
                              .epsilon = options_.epsilon,
                              .weight_decay = options_.weight_decay,
                              .clip = options_.clip};
-  Tensor norm = options_.kind == OptimiserKind::sgd ? Backend::current().sgd(update)
-                                                    : Backend::current().adam(update);
+  Tensor norm = step_weights(update);
   parameters_.update_operands();
   if (average_.defined()) {
     // Early on the average is shorter, so that it forgets the first weights.
@@ -39,6 +40,19 @@ Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predic
         std::min(static_cast<double>(options_.average), 1 + static_cast<double>(step - 1) / 10);
     average_.lerp_(parameters_.values(), 1 / span);
   }
+  return norm;
+}
+
+Tensor Optimiser::step_weights(OptimiserStep update) const {
+  const Backend& backend = Backend::current();
+  if (options_.kind == OptimiserKind::sgd) return backend.sgd(update);
+  if (!muon_) return backend.adam(update);
+  // Adam then sees no gradient for Muon's matrices, and only decays them.
+  const auto [norm, divisor] = backend.clip(update);
+  update.predictions = divisor.masked_fill(norm.isfinite().logical_not(), NAN);
+  update.clip = 0;
+  muon_->apply(update.learning_rate, update.predictions);
+  backend.adam(update);
   return norm;
 }
 
@@ -73,6 +87,12 @@ NamedTensors Optimiser::state() const {
   };
   add("first.", first_moments_);
   add("second.", second_moments_);
+  if (muon_) {
+    for (const auto& [name, momentum] : muon_->momenta()) {
+      state["first." + name] = momentum;
+      state.erase("second." + name);
+    }
+  }
   if (average_.defined()) add("latest.", parameters_.values());
   return state;
 }

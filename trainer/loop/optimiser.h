@@ -2,16 +2,19 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
+#include "trainer/loop/muon.h"
 #include "trainer/loop/options.h"
 #include "trainer/model/parameters.h"
 
 namespace tarjuma {
 
-// Adam, AdamW and SGD, on the flat buffers, and the moving average of the weights.
+// Adam, AdamW, SGD and Muon, on the flat buffers, and the moving average of the weights.
 class Optimiser {
  public:
-  Optimiser(const Parameters& parameters, OptimiserOptions options);
+  // Muon's work is shared between `ranks`, if there are any.
+  Optimiser(const Parameters& parameters, OptimiserOptions options, Communicator* ranks = nullptr);
 
   // Applies the gradients, which are sums over `predictions`, and clears them. Returns their norm.
   Tensor apply(int64_t step, double learning_rate, const Tensor& predictions) const;
@@ -24,11 +27,14 @@ class Optimiser {
   NamedTensors state() const;
 
  private:
+  Tensor step_weights(OptimiserStep update) const;
+
   const Parameters& parameters_;
   OptimiserOptions options_;
   Tensor first_moments_;
   Tensor second_moments_;
   Tensor average_;
+  std::optional<Muon> muon_;
 };
 
 }  // namespace tarjuma

@@ -25,8 +25,8 @@ struct ScheduleOptions {
   double decay = 0.6;           // The last part of the budget, over which warmup_decay falls to 0.
 };
 
-enum class OptimiserKind : uint8_t { adam, adamw, sgd };
-constexpr std::array<std::string_view, 3> kOptimiserNames{"adam", "adamw", "sgd"};
+enum class OptimiserKind : uint8_t { adam, adamw, sgd, muon };
+constexpr std::array<std::string_view, 4> kOptimiserNames{"adam", "adamw", "sgd", "muon"};
 
 struct OptimiserOptions {
   OptimiserKind kind = OptimiserKind::adam;
@@ -50,6 +50,8 @@ struct StageOptions {
   ScheduleOptions schedule;
   int64_t steps = 0;   // The budget is one
   double seconds = 0;  // of these two.
+  // If positive, the stage begins by back-translating this many lines of each language.
+  int64_t synthetic_lines = 0;
   double label_smoothing = 0.1;
   ValidMetric valid_metric = ValidMetric::chrf;
   int64_t valid_every = 1000;

@@ -5,6 +5,7 @@
 #include "datasets/sampling/sampler.h"
 #include "datasets/sampling/stage_sources.h"
 #include "support/error.h"
+#include "trainer/loop/synthesis.h"
 #include "trainer/model/model_folder.h"
 
 namespace tarjuma {
@@ -55,12 +56,30 @@ void note_lengths(Lengths& lengths, const Source& source, const std::string& lan
   lengths.longest = std::max(lengths.longest, source.positions() - 2);
 }
 
+// `model` is the one that the stage starts from.
+void check_synthesis(const Job& job, const StageOptions& stage, const ModelOptions& model) {
+  if (!job.data.manifest.factors_hash.empty())
+    throw InputError("synthetic_lines does not work with factors. Use the objective backtranslate");
+  if (!stage.sampling.objectives.contains(Objective::mt))
+    throw InputError("synthetic_lines needs the objective mt");
+  const std::vector<SynthesisTask> tasks = synthesis_tasks(job.data, stage);
+  if (tasks.empty())
+    throw InputError(
+        "synthetic_lines needs monolingual text in a language that the stage translates into");
+  for (const auto& [corpus, into, lines] : tasks) {
+    if (model.translates(corpus->languages[0], into)) continue;
+    throw InputError("synthetic_lines needs a stage before it that learns {}-{}",
+                     corpus->languages[0], into);
+  }
+}
+
 }  // namespace
 
 Plan::Plan(const Job& job) {
   ModelOptions model = first_model(job);
   for (const StageOptions& stage : job.options.stages) {
     try {
+      if (stage.synthetic_lines > 0) check_synthesis(job, stage, model);
       const Sampler sampler(job.data, stage.sampling, Key(0));
       for (const Source& source : sampler.sources()) {
         if (source.positions() > model.positions) {
@@ -72,8 +91,16 @@ Plan::Plan(const Job& job) {
         longest_sequence = std::max(longest_sequence, source.longest_sequence());
         if (source.serves(Objective::mlm) || source.serves(Objective::tlm)) continue;
         model.decoder_layers = job.options.model.decoder_layers;
-        note_lengths(model.reads[source.from()], source, source.from());
-        note_lengths(model.writes[source.to()], source, source.to());
+        // Denoising both languages must not make a model of one direction claim the other.
+        const auto has_direction = [&](bool is_from) {
+          return !source.serves(Objective::denoise) ||
+                 std::ranges::any_of(model.languages, [&](const std::string& other) {
+                   return is_from ? stage.sampling.has_direction(source.from(), other)
+                                  : stage.sampling.has_direction(other, source.to());
+                 });
+        };
+        if (has_direction(true)) note_lengths(model.reads[source.from()], source, source.from());
+        if (has_direction(false)) note_lengths(model.writes[source.to()], source, source.to());
       }
       for (const Source& source : find_sources(job.data, Role::valid, stage.sampling)) {
         longest_sequence =

@@ -12,6 +12,7 @@
 #include "support/activity.h"
 #include "trainer/loop/agreement.h"
 #include "trainer/model/safetensors.h"
+#include "trainer/report/report.h"
 
 namespace tarjuma {
 namespace {
@@ -151,12 +152,11 @@ bool Stage::validate() {
   learner_.optimiser().with_result(
       [&] { scores = validator_.evaluate(state_.micro_batch_tokens); });
   state_.awaits_validation = false;
-  if (scores.empty()) return false;
   state_.perplexity = mean_perplexity(scores);
   if (!std::isfinite(state_.perplexity)) fail_as_diverged("the validation loss is not finite");
   state_.score = mean_score(scores, options_.valid_metric);
-  if (metrics_) metrics_->report_validation(state_, scores);
-  if (!is_due(options_.valid_every)) return false;
+  report(scores);
+  if (scores.empty() || !is_due(options_.valid_every)) return false;
   ++state_.validations_since_best;
   if (!state_.beats_best()) return false;
   state_.best_perplexity = state_.perplexity;
@@ -164,6 +164,19 @@ bool Stage::validate() {
   state_.best_step = state_.step;
   state_.validations_since_best = 0;
   return true;
+}
+
+void Stage::report(const std::vector<ValidationScore>& scores) {
+  std::vector<double> drawn = sampler_.count_drawn(cursors_);
+  job_.communicator.sum(drawn);
+  if (!metrics_) return;
+  if (!scores.empty()) metrics_->report_validation(state_, scores);
+  note_mix(job_, options_, sampler_, drawn);
+  std::vector<TranslatedSet> sets;
+  for (const ValidationScore& score : scores) {
+    if (score.translated) sets.push_back(score.translated->set);
+  }
+  write_report(job_, sets);
 }
 
 void Stage::save(bool waits) {

@@ -35,6 +35,7 @@ class Stage {
   bool close_update(bool stops);
   // True if the weights are the best so far.
   bool validate();
+  void report(const std::vector<ValidationScore>& scores);
   void save(bool waits);
   bool is_due(int64_t every) const { return state_.step % every == 0; }
   void collect_tallies();

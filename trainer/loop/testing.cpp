@@ -11,6 +11,7 @@
 #include "trainer/loop/shared_translation.h"
 #include "trainer/model/model_folder.h"
 #include "trainer/model/network.h"
+#include "trainer/report/report.h"
 #include "trainer/score/scorer.h"
 #include "trainer/score/table.h"
 
@@ -24,7 +25,7 @@ Json all_scores(const Scorer& scorer, std::span<const std::string> lines) {
   return scores;
 }
 
-std::string tabulate(const Json& results) {
+Table tabulate(const Json& results) {
   Table table{score_heading("")};
   for (const Json& result : results) {
     const std::string title = fmt::format("{} {}", result["corpus"].get<std::string>(),
@@ -32,7 +33,7 @@ std::string tabulate(const Json& results) {
     table.push_back(score_row(title, result["model"]));
     table.push_back(score_row("  copying the source", result["copy"]));
   }
-  return format_table(table);
+  return table;
 }
 
 class Tester {
@@ -53,12 +54,18 @@ class Tester {
     const fs::path file =
         fs::path(kTranslationsFolder) / fmt::format("{}.{}.txt", corpus.name, direction.name());
     const auto& [search, tokeniser] = job_.options.test;
-    const std::string inputs = checksum(
-        Json::array({settings_.weights_checksum, file, sources, references, tokeniser, search.beam,
-                     search.length_penalty, search.alpha, search.coverage_penalty, search.spacing})
-            .dump());
-    const bool has_file =
-        job_.communicator.broadcast(fs::exists(job_.folder / file) ? "yes" : "") == "yes";
+    const std::string inputs =
+        checksum(Json::array({settings_.weights_checksum, file, sources, references, tokeniser,
+                              search.beam, search.length_penalty, search.alpha,
+                              search.coverage_penalty, search.spacing, search.mbr})
+                     .dump());
+    TranslatedSet& set =
+        sets_.emplace_back(fmt::format("{} {}", corpus.name, direction.name()),
+                           read_plain_text(job_.data, corpus, direction.from), references);
+    if (job_.communicator.is_first() && fs::exists(job_.folder / file))
+      set.translations = split_lines(read_file(job_.folder / file));
+    const bool has_file = job_.communicator.broadcast(
+                              set.translations.size() == sources.size() ? "yes" : "") == "yes";
     for (const Json& result : earlier_) {
       if (!has_file || !result.contains("inputs") || result["inputs"] != inputs) continue;
       results_.push_back(result);
@@ -66,30 +73,30 @@ class Tester {
     }
 
     spdlog::info("translating {} {}: {} lines", corpus.name, direction.name(), sources.size());
-    const std::vector translations =
+    set.translations =
         translate_together(job_, model(), direction, sources, search, micro_batch_tokens_);
     if (!job_.communicator.is_first()) return;
     const Scorer scorer({references}, tokeniser);
     Json signatures;
     for (const Metric metric : kMetrics) signatures[name_of(metric)] = scorer.signature(metric);
     fs::create_directories(job_.folder / kTranslationsFolder);
-    write_file(job_.folder / file, join_lines(translations));
-    results_.push_back(
-        {{"corpus", corpus.name},
-         {"direction", direction.name()},
-         {"translations", file},
-         {"model", all_scores(scorer, translations)},
-         {"copy", all_scores(scorer, read_plain_text(job_.data, corpus, direction.from))},
-         {"signatures", signatures},
-         {"inputs", inputs}});
+    write_file(job_.folder / file, join_lines(set.translations));
+    results_.push_back({{"corpus", corpus.name},
+                        {"direction", direction.name()},
+                        {"translations", file},
+                        {"model", all_scores(scorer, set.translations)},
+                        {"copy", all_scores(scorer, set.sources)},
+                        {"signatures", signatures},
+                        {"inputs", inputs}});
     save();
   }
 
   void report() const {
     if (!job_.communicator.is_first() || results_.empty()) return;
     if (results_ != earlier_) save();
-    const std::string table = tabulate(results_);
-    spdlog::info("{}The scores are in {}", table, (job_.folder / kScoresFile).string());
+    write_report(job_, sets_, tabulate(results_));
+    spdlog::info("{}The scores are in {}", format_table(tabulate(results_)),
+                 (job_.folder / kScoresFile).string());
   }
 
  private:
@@ -103,7 +110,7 @@ class Tester {
   }
 
   void save() const {
-    write_file(job_.folder / kScoreTableFile, tabulate(results_));
+    write_file(job_.folder / kScoreTableFile, format_table(tabulate(results_)));
     write_file(job_.folder / kScoresFile, results_.dump(1) + '\n');
   }
 
@@ -114,6 +121,7 @@ class Tester {
   std::optional<Network> network_;
   Json earlier_;
   Json results_ = Json::array();
+  std::vector<TranslatedSet> sets_;
 };
 
 }  // namespace

@@ -12,8 +12,10 @@
 #include "trainer/loop/plan.h"
 #include "trainer/loop/self_check.h"
 #include "trainer/loop/stage.h"
+#include "trainer/loop/synthesis.h"
 #include "trainer/loop/testing.h"
 #include "trainer/model/model_folder.h"
+#include "trainer/report/report.h"
 
 namespace tarjuma {
 namespace {
@@ -27,7 +29,7 @@ int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
       std::ranges::any_of(std::views::keys(options.sampling.objectives), has_source);
   const int64_t stacks = translates ? 2 : 1;
   const int64_t steps = model.is_recurrent() ? 4 : 1;  // A step has only one row of each sentence.
-  // SGD has no moments, and an LSTM holds prepared copies of some weights.
+  // SGD has no moments, Muon needs work space, and an LSTM holds prepared copies of some weights.
   const ModelSize size{.parameters = unallocated.length(),
                        .activations_per_token = activations,
                        .vocabulary = model.vocabulary_size,
@@ -35,14 +37,20 @@ int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
                        .extra_bytes = (options.optimiser.average > 0 ? 4 : 0) +
                                       (job.gradients_sent_as == at::kFloat ? 0 : 2) -
                                       (options.optimiser.kind == OptimiserKind::sgd ? 8 : 0) +
-                                      (model.is_recurrent() ? 4 : 0)};
+                                      (model.is_recurrent() ? 4 : 0) +
+                                      (options.optimiser.kind == OptimiserKind::muon ? 16 : 0)};
   return std::min(choose_micro_batch(size, job.device.traits, plan.longest_sequence),
                   micro_batch_cap(job.folder));
 }
 
-StageState train_stage(const Job& job, const ModelOptions& model, const fs::path& weights,
+StageState train_stage(const Job& whole_job, const ModelOptions& model, const fs::path& weights,
                        const StageState& state) {
+  const StageOptions& options = whole_job.options.stages[state.stage];
+  if (options.synthetic_lines > 0 && state.step == 0)
+    synthesise(whole_job, options, weights, state.micro_batch_tokens);
   enter_phase("starting " + state.name);
+  const PreparedData data = with_synthetic_corpora(whole_job, state.stage);
+  const Job job = whole_job.on(data);
   const Network network(model, job.device.traits.place, job.device.traits.precision, Use::training);
   spdlog::info("{}: {:.1f}M parameters, {} pieces, micro-batches of up to {} tokens", state.name,
                static_cast<double>(network.parameters.length()) / 1e6, model.vocabulary_size,
@@ -92,6 +100,8 @@ void train(const Job& job, const std::optional<Checkpoint>& resume_from) {
     spdlog::info("the model is {}in {}", is_new ? "" : "already ", (job.folder / "model").string());
   }
   test_model(job, weights, micro_batches.back());
+  if (fs::exists(job.folder / kReportFile))
+    spdlog::info("to see how it went, open {}", (job.folder / kReportFile).string());
 }
 
 }  // namespace tarjuma

@@ -146,12 +146,15 @@ ValidationScore::Translated Validator::translate(const Group& group,
     }
     return lines;
   };
-  const std::vector<std::string> translations =
+  TranslatedSet set{.title = "valid " + direction.name(),
+                    .sources = text_in(direction.from, read_plain_text),
+                    .references = text_in(direction.to, read_plain_text)};
+  set.translations =
       translate_together(job_, model_, direction, text_in(direction.from, read_held_out_text),
                          {.beam = 1}, micro_batch_tokens);
-  const Scorer scorer({text_in(direction.to, read_plain_text)}, Tokeniser::thirteen_a);
-  return {scorer.compare(Metric::chrf, translations).score(),
-          scorer.compare(Metric::bleu, translations).score()};
+  const Scorer scorer({set.references}, Tokeniser::thirteen_a);
+  return {scorer.compare(Metric::chrf, set.translations).score(),
+          scorer.compare(Metric::bleu, set.translations).score(), std::move(set)};
 }
 
 Sequence Validator::read(const Source& source, int64_t example, Objective objective) {

@@ -10,6 +10,7 @@
 #include "datasets/sampling/source.h"
 #include "trainer/loop/job.h"
 #include "trainer/model/model.h"
+#include "trainer/report/translations.h"
 
 namespace tarjuma {
 
@@ -24,6 +25,7 @@ struct ValidationScore {
   struct Translated {
     double chrf;
     double bleu;
+    TranslatedSet set;
   };
   std::optional<Translated> translated;  // Greedily.
 };

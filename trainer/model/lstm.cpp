@@ -21,9 +21,12 @@ Lstm::Lstm(ModelOptions options, Parameters& parameters) : Model(std::move(optio
   const auto declare = [&](const std::string& name, std::vector<int64_t> shape) {
     return parameters.declare(name, std::move(shape), {Initial::uniform, 0.1});
   };
+  const auto declare_hidden = [&](const std::string& name, std::vector<int64_t> shape) {
+    return parameters.declare_hidden(name, std::move(shape), {Initial::uniform, 0.1});
+  };
   const auto declare_layer = [&](const std::string& prefix, int64_t units) {
-    return kernels::LstmLayer{declare(prefix + "input", {4 * units, width}),
-                              declare(prefix + "recurrent", {4 * units, units}),
+    return kernels::LstmLayer{declare_hidden(prefix + "input", {4 * units, width}),
+                              declare_hidden(prefix + "recurrent", {4 * units, units}),
                               declare(prefix + "bias", {4 * units})};
   };
   const auto declare_table = [&](const std::string& name) {
@@ -40,14 +43,14 @@ Lstm::Lstm(ModelOptions options, Parameters& parameters) : Model(std::move(optio
     if (options_.bidirectional)
       encoder_.back().push_back(declare_layer(fmt::format("encoder.{}.backwards_", layer), units));
   }
-  keys_values_ = declare("keys_values", {2 * width, width});
+  keys_values_ = declare_hidden("keys_values", {2 * width, width});
   decoder_offset_ = parameters.length();
   target_tokens_ = declare_table("decoder.tokens");
-  decoder_.embedded = declare("decoder.embedded", {4 * width, width});
+  decoder_.embedded = declare_hidden("decoder.embedded", {4 * width, width});
   for (int64_t layer = 0; layer < options_.layers; ++layer) {
     decoder_.layers.push_back(declare_layer(fmt::format("decoder.{}.", layer), width));
   }
-  decoder_.combine = declare("decoder.combine", {width, width});
+  decoder_.combine = declare_hidden("decoder.combine", {width, width});
   output_offset_ = parameters.length();
   output_ = {declare_table("output_weight"), declare("output_bias", {options_.vocabulary_size})};
 }

@@ -22,8 +22,9 @@ double draw(Initial initial, int64_t index, int64_t width, Random& random) {
     return initial.scale * (column % 2 == 0 ? std::sin(angle) : std::cos(angle));
   }
   if (initial.kind == Initial::constant) return initial.scale;
-  return initial.scale *
-         (initial.kind == Initial::normal ? random.normal() : 2 * random.uniform() - 1);
+  const double diagonal = index / width % width == index % width ? initial.diagonal : 0;
+  return diagonal + initial.scale * (initial.kind == Initial::normal ? random.normal()
+                                                                     : 2 * random.uniform() - 1);
 }
 
 }  // namespace
@@ -38,6 +39,12 @@ Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Init
        Parameter{values_.new_empty({0}), values_.new_empty({0}), operands_.new_empty({0})}});
   length_ += divide_up(length, kAlignment) * kAlignment;
   return entries_.back().parameter;
+}
+
+Parameter Parameters::declare_hidden(std::string name, std::vector<int64_t> shape,
+                                     Initial initial) {
+  const Parameter matrix = declare(name, std::move(shape), initial);
+  return hidden_[std::move(name)] = matrix;
 }
 
 void Parameters::allocate(Use use) {

@@ -15,7 +15,8 @@ using NamedTensors = std::map<std::string, Tensor>;
 // How a parameter starts.
 struct Initial {
   enum Kind : uint8_t { constant, uniform, normal, sinusoids } kind;
-  double scale;  // The value, the bound, the standard deviation, or the amplitude.
+  double scale;         // The value, the bound, the standard deviation, or the amplitude.
+  double diagonal = 0;  // Added along the diagonal of each square of a random matrix.
 };
 
 enum class Use : uint8_t { training, translating };
@@ -28,6 +29,8 @@ class Parameters {
 
   // The result is empty until `allocate`.
   Parameter declare(std::string name, std::vector<int64_t> shape, Initial initial);
+  // The same for a matrix that turns one layer's states into another's.
+  Parameter declare_hidden(std::string name, std::vector<int64_t> shape, Initial initial);
   // The length of the buffers so far, and so the offset of the next parameter.
   int64_t length() const { return length_; }
   void allocate(Use use = Use::training);
@@ -37,6 +40,7 @@ class Parameters {
 
   const Tensor& values() const { return values_; }
   const Tensor& gradients() const { return gradients_; }
+  const std::map<std::string, Parameter>& hidden() const { return hidden_; }
   // Views into any buffer that is laid out like these, by parameter name.
   NamedTensors by_name(const Tensor& flat) const;
 
@@ -52,6 +56,7 @@ class Parameters {
   };
 
   std::vector<Entry> entries_;
+  std::map<std::string, Parameter> hidden_;
   int64_t length_ = 0;
   Tensor values_;
   Tensor gradients_;

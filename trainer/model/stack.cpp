@@ -21,10 +21,16 @@ enum Site : uint16_t {
   kSourceAttention = kSourceProbabilities + 1,
 };
 
-Affine declare_linear(Parameters& parameters, const std::string& name, int64_t in, int64_t out) {
-  const Initial initial{Initial::uniform, 1 / std::sqrt(static_cast<double>(in))};
-  return {parameters.declare(name + ".weight", {out, in}, initial),
-          parameters.declare(name + ".bias", {out}, initial)};
+enum class Start : uint8_t { random, near_identity };
+
+Affine declare_linear(Parameters& parameters, const std::string& name, int64_t in, int64_t out,
+                      Start start = Start::random) {
+  constexpr double kIdentity = 0.7;
+  const Initial random{Initial::uniform, 1 / std::sqrt(static_cast<double>(in))};
+  const Initial near_identity{Initial::uniform, (1 - kIdentity) * random.scale, kIdentity};
+  return {parameters.declare_hidden(name + ".weight", {out, in},
+                                    start == Start::random ? random : near_identity),
+          parameters.declare(name + ".bias", {out}, random)};
 }
 
 Affine declare_norm(Parameters& parameters, const std::string& name, int64_t width) {
@@ -44,12 +50,14 @@ Stack::Stack(Side side, ModelOptions options, SharedTables tables, Parameters& p
   const bool is_decoder = side == Side::decoder;
   const std::string stack = is_decoder ? "decoder" : "encoder";
   const int64_t width = options_.width;
-  const auto declare_attention = [&](const std::string& prefix) {
-    return Attention{declare_linear(parameters, prefix + "query", width, width),
-                     declare_linear(parameters, prefix + "key_value", width, 2 * width),
-                     declare_linear(parameters, prefix + "attention_out", width, width),
+  const auto declare_attention = [&](const std::string& prefix, Start start) {
+    return Attention{declare_linear(parameters, prefix + "query", width, width, start),
+                     declare_linear(parameters, prefix + "key_value", width, 2 * width, start),
+                     declare_linear(parameters, prefix + "attention_out", width, width, start),
                      declare_norm(parameters, prefix + "attention_norm", width)};
   };
+  // The decoder then looks at like pieces and places from the first, and learns to align sooner.
+  const Start to_source = options_.is_pre_norm() ? Start::near_identity : Start::random;
   positions_ = parameters.declare(
       stack + ".positions", {options_.positions, width},
       options_.is_pre_norm() ? Initial{Initial::sinusoids, 1}
@@ -60,8 +68,8 @@ Stack::Stack(Side side, ModelOptions options, SharedTables tables, Parameters& p
     const std::string prefix = fmt::format("{}.{}.", stack, index);
     layers_.push_back({
         .offset = parameters.length(),
-        .own = declare_attention(prefix),
-        .source = is_decoder ? declare_attention(prefix + "source_") : Attention(),
+        .own = declare_attention(prefix, Start::random),
+        .source = is_decoder ? declare_attention(prefix + "source_", to_source) : Attention(),
         .expand = declare_linear(parameters, prefix + "expand", width, options_.feed_forward),
         .contract = declare_linear(parameters, prefix + "contract", options_.feed_forward, width),
         .feed_forward_norm = declare_norm(parameters, prefix + "feed_forward_norm", width),

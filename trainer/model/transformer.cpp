@@ -10,7 +10,9 @@ double inverse_root(int64_t count) { return 1 / std::sqrt(static_cast<double>(co
 
 SharedTables declare_tables(const ModelOptions& options, Parameters& parameters) {
   const Initial initial{Initial::normal, inverse_root(options.width)};
-  return {parameters.declare("tokens", {options.vocabulary_size, options.width}, initial),
+  // With pre-norm, larger ones would make the tied output begin by repeating its input.
+  const Initial tokens{Initial::normal, (options.is_pre_norm() ? 0.4 : 1) * initial.scale};
+  return {parameters.declare("tokens", {options.vocabulary_size, options.width}, tokens),
           parameters.declare("languages", {std::ssize(options.languages), options.width}, initial)};
 }
 

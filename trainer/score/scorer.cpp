@@ -30,23 +30,28 @@ Segment words_of(std::span<const std::string_view> lines, const auto& prepare,
 Scored::Scored(Metric metric, std::vector<Statistics> segments)
     : metric_(metric), segments_(std::move(segments)) {}
 
-double Scored::score_of(const auto& segment_at) const {
+double Scored::score_of(size_t count, const auto& segment_at) const {
   constexpr std::array kFormulas{bleu,           chrf,     chrf, ter, ribes, overlap_precision,
                                  overlap_recall, overlap_f};
   Statistics sums(segments_[0].size());
-  for (size_t i = 0; i < segments_.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     std::ranges::transform(sums, segments_[segment_at(i)], sums.begin(), std::plus());
   }
   return kFormulas[static_cast<size_t>(metric_)](sums);
 }
 
-double Scored::score() const { return score_of(std::identity()); }
+double Scored::score() const { return score_of(segments_.size(), std::identity()); }
+
+double Scored::score(std::span<const size_t> segments) const {
+  return score_of(segments.size(), [&](size_t i) { return segments[i]; });
+}
 
 std::vector<double> Scored::resample(int64_t samples) const {
   std::vector<double> scores(samples);
   cpu::for_each_task(samples, [&](int64_t sample) {
     Random random(Key(12345).with(sample));
-    scores[sample] = score_of([&](size_t /*i*/) { return random.below(std::ssize(segments_)); });
+    scores[sample] = score_of(segments_.size(),
+                              [&](size_t /*i*/) { return random.below(std::ssize(segments_)); });
   });
   return scores;
 }

@@ -27,11 +27,12 @@ class Scored {
   Scored(Metric metric, std::vector<Statistics> segments);
 
   double score() const;
+  double score(std::span<const size_t> segments) const;
   // The scores of test sets drawn with replacement. All systems get the same draws.
   std::vector<double> resample(int64_t samples) const;
 
  private:
-  double score_of(const auto& segment_at) const;
+  double score_of(size_t count, const auto& segment_at) const;
 
   Metric metric_;
   std::vector<Statistics> segments_;

@@ -12,6 +12,7 @@ class CpuBackend : public Backend {
   void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                     Tensor& out) const override;
   Tensor prepare_factor(const Tensor& b) const override;
+  Tensor multiply_each(const Tensor& a, const Tensor& b, Product product) const override;
   void add_column_sums(const Tensor& x, const Tensor& sums) const override;
   void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
   void embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const override;
@@ -37,6 +38,7 @@ class CpuBackend : public Backend {
   void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                     const Tensor& scores, bool differentiate) const override;
   Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const override;
+  Tensor norm(const Tensor& flat) const override;
   Tensor adam(const OptimiserStep& step) const override;
   Tensor sgd(const OptimiserStep& step) const override;
 };

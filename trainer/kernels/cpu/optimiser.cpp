@@ -100,6 +100,10 @@ Tensor clip_and_apply(const OptimiserStep& step, void (*apply)(const OptimiserSt
 
 }  // namespace
 
+Tensor CpuBackend::norm(const Tensor& flat) const {
+  return flat.new_full({}, HWY_DYNAMIC_DISPATCH(norm_of)(flat));
+}
+
 Tensor CpuBackend::adam(const OptimiserStep& step) const {
   return clip_and_apply(step, HWY_DYNAMIC_POINTER(apply_adam));
 }

@@ -108,6 +108,29 @@ void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accu
   });
 }
 
+// Computes the lower half, and mirrors it.
+void multiply_symmetric(const Tensor& a, const Tensor& b, const Rows& out) {
+  const Operand left(a);
+  const Operand right(b);
+  const Tile all_out{out.data, out.width};
+  const int64_t depth_step = even_part(a.size(1), kDepth, 4);
+  const Tile panel{scratch(kDepth * kPanel), kPanel};
+  for (int64_t first = 0; first < out.width; first += kPanel) {
+    const int64_t columns = std::min(kPanel, out.width - first);
+    for (int64_t k = 0; k < a.size(1); k += depth_step) {
+      const int64_t depth = std::min(depth_step, a.size(1) - k);
+      right.pack(k, first, depth, columns, panel);
+      const Tile rows = left.from(first, k);
+      multiply(left.is_transposed ? transposed(rows) : plain(rows), panel,
+               {all_out[first] + first, out.width}, {out.count - first, depth, columns}, k > 0);
+    }
+    const int64_t below = first + columns;
+    if (below == out.count) continue;
+    transpose({all_out[below] + first, out.width}, {all_out[first] + below, out.width},
+              out.count - below, columns);
+  }
+}
+
 // [panels, depth, kPanel]. With few rows on the left, packing would cost as much as the product.
 Tensor pack_panels(const Tensor& b) {
   const int64_t depth = b.size(0);
@@ -150,6 +173,7 @@ HWY_AFTER_NAMESPACE();
 namespace tarjuma::cpu {
 
 HWY_EXPORT(multiply_large);
+HWY_EXPORT(multiply_symmetric);
 HWY_EXPORT(pack_panels);
 HWY_EXPORT(multiply_packed);
 
@@ -166,6 +190,18 @@ void CpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
   } else {
     HWY_DYNAMIC_DISPATCH(multiply_large)(a, b, Rows(out), accumulate);
   }
+}
+
+Tensor CpuBackend::multiply_each(const Tensor& a, const Tensor& b, Product product) const {
+  Tensor out = a.new_empty({a.size(0), a.size(1), b.size(2)});
+  for_each_task(a.size(0), [&](int64_t i) {
+    if (product == Product::symmetric) {
+      HWY_DYNAMIC_DISPATCH(multiply_symmetric)(a[i], b[i], Rows(out[i]));
+    } else {
+      multiply(a[i], b[i], out[i], /*accumulate=*/false);
+    }
+  });
+  return out;
 }
 
 void CpuBackend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,

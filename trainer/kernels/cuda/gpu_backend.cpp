@@ -26,13 +26,6 @@ CellArguments arguments_of(const LstmCell& rows) {
   return {matrix(rows.gates), matrix(rows.cell_before), matrix(rows.cell)};
 }
 
-// The gradients' norm, and what they are divided by.
-std::pair<Tensor, Tensor> clip(const OptimiserStep& step) {
-  const Tensor predictions = step.predictions.clamp_min(1);
-  const Tensor norm = step.gradients.norm().div(predictions);
-  return {norm, step.clip > 0 ? predictions.mul(norm.div(step.clip).clamp_min(1)) : predictions};
-}
-
 }  // namespace
 
 Masks masks_of(const Dropout& dropout) {

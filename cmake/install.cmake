@@ -1,0 +1,38 @@
+# From a conda environment, the program is installed with its libraries and mpirun, so that the
+# result needs nothing else and can be moved. A site's own libraries stay where they are.
+
+install(DIRECTORY configs docs slurm DESTINATION share/tarjuma)
+install(FILES README.md CHANGELOG.md DESTINATION share/tarjuma)
+install(FILES launch/completion.bash DESTINATION share/bash-completion/completions RENAME tarjuma)
+
+if(NOT TARJUMA_ENVIRONMENT)
+  set_target_properties(tarjuma PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tarjuma)
+  return()
+endif()
+
+set(home lib/tarjuma)
+set(environment ${TARJUMA_ENVIRONMENT})
+set_target_properties(tarjuma PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS tarjuma DESTINATION ${home}/bin)
+install(PROGRAMS cmake/tarjuma-mpirun DESTINATION ${home}/bin)
+install(DIRECTORY ${environment}/share/openmpi ${environment}/share/pmix ${environment}/share/prte
+  DESTINATION ${home}/share PATTERN rst EXCLUDE)
+
+# MKL picks its kernels, and LibTorch its link to the driver, only when they run.
+file(GLOB loaded_late LIST_DIRECTORIES false
+  ${environment}/lib/libmkl_def.so.* ${environment}/lib/libmkl_mc3.so.*
+  ${environment}/lib/libmkl_avx*.so.* ${environment}/lib/libmkl_vml_*.so.*
+  ${environment}/lib/libcaffe2_nvrtc.so)
+file(GENERATE OUTPUT install_libraries.cmake CONTENT "
+  set(environment [[${environment}]])
+  set(home [[${home}]])
+  set(program [[$<TARGET_FILE:tarjuma>]])
+  set(loaded_late [[${loaded_late}]])
+  include([[${PROJECT_SOURCE_DIR}/cmake/install_libraries.cmake]])")
+install(SCRIPT ${PROJECT_BINARY_DIR}/install_libraries.cmake)
+
+set(CPACK_GENERATOR TZST)
+set(CPACK_PACKAGE_FILE_NAME tarjuma-${PROJECT_VERSION})
+set(CPACK_THREADS 0)
+include(CPack)
