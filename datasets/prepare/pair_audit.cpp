@@ -108,6 +108,14 @@ bool PairAudit::has_scripts_exchanged() const {
 std::vector<std::string> PairAudit::finish() && {
   end_run();
   const int64_t last_line = lines_.empty() ? pairs_ : lines_.back();
+  for (size_t side = 0; side < 2; ++side) {
+    const std::string& sample = samples_.at(side);
+    if (std::ranges::count(sample, '?') <= std::ssize(sample) / 2) continue;
+    throw InputError(
+        "{}: its {} text is mostly question marks, so it was saved in an encoding that lacks its "
+        "letters. Save the original as UTF-8",
+        files_[side].string(), corpus_.languages[side]);
+  }
   const bool by_script = has_scripts_exchanged();
   if (by_script || (pairs_ >= 20 && swapped_ > pairs_ * 9 / 10)) {
     throw InputError(

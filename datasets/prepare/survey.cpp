@@ -108,11 +108,11 @@ LanguageSample TextSample::count_words(const LineFilter& filter, const Factoring
     stop_if_requested();
     std::string text = passage.text;
     if (is_dropped(filter.apply(*passage.corpus, passage.side, text))) continue;
-    for_each_word(factoring.spell(text, passage.corpus->languages[passage.side], &factors),
-                  [&](std::string_view word) {
-                    ++sample.words[std::string(word)];
-                    ++sample.corpus_words;
-                  });
+    text = factoring.spell(text, passage.corpus->languages[passage.side], &factors);
+    for (const std::string_view word : split_at_blanks(text)) {
+      ++sample.words[std::string(word)];
+      ++sample.corpus_words;
+    }
   }
   if (held_bytes_ > 0) {
     sample.corpus_words *= static_cast<double>(offered_bytes_) / static_cast<double>(held_bytes_);

@@ -7,6 +7,8 @@
 namespace tarjuma {
 namespace {
 
+using Object = nlohmann::ordered_json;
+
 class JsonLines final : public TableReader {
  public:
   explicit JsonLines(const fs::path& path) : lines_(path) {}
@@ -23,22 +25,23 @@ class JsonLines final : public TableReader {
   }
 
  private:
-  Json parse(const std::string& line) const {
+  Object parse(const std::string& line) const {
     constexpr int kDeepest = 16;
     constexpr size_t kLongestRecord = kLongestLine / 10;
     if (line.size() > kLongestRecord)
       fail(fmt::format("is over {} MB", kLongestRecord / 1'000'000));
-    const auto check_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    const auto check_depth = [&](int depth, Object::parse_event_t /*event*/,
+                                 const Object& /*value*/) {
       if (depth > kDeepest) fail(fmt::format("is nested over {} deep", kDeepest));
       return true;
     };
-    Json object = Json::parse(line, check_depth, /*allow_exceptions=*/false);
+    Object object = Object::parse(line, check_depth, /*allow_exceptions=*/false);
     if (!object.is_object()) fail("is not a JSON object");
     return object;
   }
 
   // The text in {"translation": {"hi": "..."}} is named translation.hi.
-  static void add_cells(const Json& object, const std::string& prefix, Record& record) {
+  static void add_cells(const Object& object, const std::string& prefix, Record& record) {
     constexpr size_t kLongestName = 256;
     for (const auto& [key, value] : object.items()) {
       if (key.empty() || prefix.size() + key.size() > kLongestName) continue;

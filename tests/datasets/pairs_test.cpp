@@ -70,6 +70,9 @@ TEST_F(Pairs, SwappedLinesAreReportedAndASwappedFileIsRefused) {
   options_.corpora.clear();
   add_corpus("b", {{"en", {"यह घर है"}}, {"hi", {"This is a house"}}});
   EXPECT_THAT(refusal_of([&] { prepare(); }), HasSubstr("to judge by their scripts"));
+  write_lines("b.hi", {"?? ??? ??"});
+  EXPECT_THAT(refusal_of([&] { prepare(); }),
+              HasSubstr("b.hi: its hi text is mostly question marks"));
 }
 
 TEST_F(Pairs, DriftIsReportedWithItsLines) {

@@ -41,6 +41,7 @@ TEST_F(Reading, Utf16AcrossBlocksAndCutShort) {
   Lines lines = made_up_lines(9000, 1);
   for (std::string& line : lines) line += "😀";
   const std::string text = read_file(write_lines("plain", lines));
+  lines[0].insert(0, "\uFEFF");
   for (const bool is_big_endian : {false, true}) {
     EXPECT_TRUE(read_lines(write("wide", as_utf16(text, is_big_endian))) == lines);
   }

@@ -43,7 +43,7 @@ TEST_F(Manual, EveryCommandOnEveryPageHasItsOptionsAndAnExample) {
     for (const std::string& line :
          matches(R"((?m)(?:^|`|/)tarjuma ([a-z]+(?: [^`#|>\n]*)?))", read_file(page))) {
       const std::string command = matches("^(tagger [a-z]+|[a-z]+)", line).at(0);
-      if (page.extension() != ".md" || line.ends_with('.') || line.ends_with(',')) continue;
+
       std::string& help = helps[command];
       if (help.empty()) help = must_run(program() + matches("([a-z]+)", command) + Words{"--help"});
       EXPECT_THAT(help, HasSubstr("Example: tarjuma " + command)) << page;
@@ -73,8 +73,9 @@ TEST_F(Manual, ListsTheKeysThatTheCodeKnows) {
   }
   std::set<std::string> listed;
   const std::string page = read_file(source_path("docs/recipes.md"));
-  for (const std::string& names : matches(R"((?m)^(\| `[^|]*|## .*))", page)) {
-    for (const std::string& key : matches(R"(([a-z_0-9]+)\]*`)", names)) listed.insert(key);
+  for (const std::string& names : matches(R"((?m)^(\| `[^|\n]*|## .*))", page)) {
+    for (const std::string& key : matches(R"(`\[*(?:[a-z]+\.)?([a-z_0-9]+)\]*`)", names))
+      listed.insert(key);
   }
   EXPECT_EQ(listed, known);
 }

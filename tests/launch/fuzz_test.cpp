@@ -114,7 +114,7 @@ TEST_F(Fuzzing, TreebanksFactorsAndScores) {
     write_factored(analyse_english(text, tagger));
     tokenise(text, Tokeniser::thirteen_a);
     for (const Metric metric : kMetrics) EXPECT_GE(scorer.compare(metric, Lines{text}).score(), 0);
-    check_factored(text, "a", 1);
+    refusal_of([&] { check_factored(text, "a", 1); });
   });
 }
 

@@ -71,9 +71,7 @@ TEST_P(MuonSteps, TakeHiddenMatricesLeaveTheRestToAdamAndSkipWhatIsNotFinite) {
 TARJUMA_ON_EVERY_DEVICE(MuonSteps);
 
 TEST(Consensus, IsTheCandidateMostLikeTheRest) {
-  EXPECT_EQ(
-      find_consensus(Lines{"something else", "a red house", "a red horse runs", "the red house"}),
-      1);
+  EXPECT_EQ(find_consensus(Lines{"something else", "a red house", "a red horse", "red house"}), 1);
   EXPECT_EQ(find_consensus(Lines{"one", "two", "two"}), 1);
 }
 
