@@ -83,6 +83,7 @@ class Sampling : public FolderTest {
  protected:
   PreparedData prepare_languages() {
     options_.shard_tokens = 3000;
+    options_.max_ratio = 0;
     add_corpus("large", {{"hi", made_up_lines(4000, 1)}});
     add_corpus("short", {{"bho", made_up_lines(600, 2, 2)}});
     add_corpus("hi-mr", {{"hi", made_up_lines(500, 3)}, {"mr", made_up_lines(500, 4)}});

@@ -61,7 +61,7 @@ TEST_F(Damage, InputPastALimitIsRefusedInLittleMemory) {
     const Exit exit = tarjuma(arguments);
     EXPECT_EQ(exit.code, 2);
     EXPECT_THAT(exit.output, HasSubstr(message));
-    EXPECT_LT(exit.peak_bytes - at_rest, 4 * kLongestLine);
+    EXPECT_LT(exit.peak_bytes - at_rest, 4 * int64_t{kLongestLine});
   }
 }
 

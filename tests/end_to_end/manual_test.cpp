@@ -73,7 +73,7 @@ TEST_F(Manual, ListsTheKeysThatTheCodeKnows) {
   }
   std::set<std::string> listed;
   const std::string page = read_file(source_path("docs/recipes.md"));
-  for (const std::string& names : matches(R"((?m)^(\| `[^|\n]*|## .*))", page)) {
+  for (const std::string& names : matches(R"(\n(\| `[^|\n]*|## .*))", page)) {
     for (const std::string& key : matches(R"(`\[*(?:[a-z]+\.)?([a-z_0-9]+)\]*`)", names))
       listed.insert(key);
   }

@@ -32,12 +32,7 @@ TEST_F(Resume, AfterSignalsAndKillsIsBitIdentical) {
   }
   run("broken", options);
   expect_same_run("broken", "unbroken");
-  const auto validations = [&](const char* out) {
-    std::vector lines = metrics(out, "valid");
-    for (Json& line : lines) line.erase("wall_time");
-    return lines;
-  };
-  EXPECT_EQ(validations("broken"), validations("unbroken"));
+  EXPECT_EQ(metrics("broken", "valid"), metrics("unbroken", "valid"));
 }
 
 TEST_F(Resume, AFinishedRunDoesNothing) {

@@ -33,7 +33,7 @@ std::string scalars(const Json& line, std::initializer_list<const char*> keys,
 
 std::string first_event() { return framed(wire::message(kFileVersion, "brain.Event:2")); }
 
-std::string event_of(const Json& line) {
+std::string event_of(const Json& line, double wall_time) {
   const std::string stage = line.value("stage", "");
   std::string values =
       scalars(line, {"loss", "accuracy", "gradient_norm"}, stage,
@@ -45,7 +45,7 @@ std::string event_of(const Json& line) {
         scalars(score, {"perplexity", "accuracy", "chrf", "bleu"}, stage + "/valid",
                 fmt::format("/{}/{}", score.value("objective", ""), score.value("language", "")));
   }
-  return framed(wire::real(kWallTime, line.value("wall_time", 0.0)) +
+  return framed(wire::real(kWallTime, wall_time) +
                 wire::integer(kStep, line.value("step", uint64_t{0})) +
                 wire::message(kSummary, values));
 }

@@ -12,6 +12,6 @@ constexpr std::string_view kEventsFile = "events.out.tfevents.tarjuma";
 
 // The record that opens an event file, and the one for a line of metrics.jsonl.
 std::string first_event();
-std::string event_of(const Json& line);
+std::string event_of(const Json& line, double wall_time);
 
 }  // namespace tarjuma

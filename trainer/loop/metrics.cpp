@@ -22,7 +22,11 @@ fs::path rewind(const fs::path& run_folder, int64_t bytes) {
     return file;
   fs::resize_file(run_folder / kMetricsFile, bytes);
   std::string events = first_event();
-  read_metrics(run_folder, [&](const Json& line) { events += event_of(line); });
+  double wall_time = 0;
+  read_metrics(run_folder, [&](const Json& line) {
+    wall_time = line.value("wall_time", wall_time);
+    events += event_of(line, wall_time);
+  });
   fs::create_directories(file.parent_path());
   write_file(file, events);
   return file;
@@ -65,7 +69,8 @@ void Metrics::report_training(const StageState& state, const TrainingReport& rep
               {"data_wait", data_wait},
               {"rank_wait", rank_wait},
               {"seconds", state.seconds},
-              {"progress", spent}});
+              {"progress", spent},
+              {"wall_time", std::time(nullptr)}});
   if (tally.skipped > 0) {
     spdlog::warn("{} step {}: skipped {} of the latest {} updates, whose gradients were not finite",
                  state.name, state.step, tally.skipped, name_of(report.objective));
@@ -102,12 +107,11 @@ void Metrics::report_validation(const StageState& state, std::span<const Validat
               {"valid", entries}});
 }
 
-void Metrics::append(Line line) {
-  line["wall_time"] = std::time(nullptr);
+void Metrics::append(const Line& line) {
   const std::string text = line.dump() + '\n';
   file_.write(text);
   bytes_ += std::ssize(text);
-  events_.write(event_of(line));
+  events_.write(event_of(line, static_cast<double>(std::time(nullptr))));
 }
 
 }  // namespace tarjuma

@@ -44,7 +44,7 @@ class Metrics {
   void sync() const { file_.sync(); }
 
  private:
-  void append(nlohmann::ordered_json line);
+  void append(const nlohmann::ordered_json& line);
 
   Descriptor file_;
   int64_t bytes_;

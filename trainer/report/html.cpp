@@ -14,7 +14,7 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 74em; margin: 2em auto; 
 h2 { border-bottom: 1px solid #ccc; margin-top: 1.6em }
 table { border-collapse: collapse; margin: .6em 0 }
 th, td { padding: .25em .8em; border-bottom: 1px solid #e4e4e4; text-align: start; vertical-align: top; overflow-wrap: break-word }
-figure { display: inline-block; vertical-align: top; width: 23.5em; max-width: 100%; margin: 0 1em 1em 0 }
+figure { display: inline-block; vertical-align: top; width: 23em; max-width: 100%; margin: 0 1em 1em 0 }
 figcaption { font-weight: 600 }
 figure span { margin-right: 1em; white-space: nowrap }
 svg text { font-size: 11px; fill: #555 }
