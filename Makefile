@@ -45,10 +45,12 @@ test: all
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(CTEST) --test-dir $(BUILD)
 
+# Open MPI must not patch the memory calls that AddressSanitizer has taken over.
 sanitize: .env/.complete
 	@$(call configure,.env) -B build/sanitize -DTARJUMA_SANITIZE=ON -DTARJUMA_WERROR=OFF
 	cmake --build build/sanitize --parallel $(JOBS)
-	TARJUMA_FUZZ_ROUNDS=20000 ASAN_OPTIONS=detect_leaks=0 $(CTEST) --test-dir build/sanitize --exclude-regex Memory
+	OMPI_MCA_memory=^patcher TARJUMA_FUZZ_ROUNDS=20000 ASAN_OPTIONS=detect_leaks=0 \
+	  $(CTEST) --test-dir build/sanitize --exclude-regex Memory
 
 CXX_IN_ENV = $(call tool,$(ENV),g++)
 TIDY = .env-lint/bin/clang-tidy --quiet

@@ -80,6 +80,12 @@ set_source_files_properties(score/scorer.cpp
 target_compile_definitions(tarjuma_trainer PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
 
+if(TARJUMA_SANITIZE)
+  # Otherwise their sums stay on the stack, and the tests that train take hours.
+  set_source_files_properties(kernels/cpu/attention.cpp kernels/cpu/products.cpp
+    PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize-address-use-after-scope")
+endif()
+
 if(TARJUMA_CUDA)
   # On its own, so that nvcc sees nothing of LibTorch.
   add_library(tarjuma_cuda_kernels kernels/cuda/launch.cu)

@@ -55,20 +55,23 @@ Size choose_size(const Situation& situation) {
   return chosen;
 }
 
+// How often a pair is read before each measure against overfitting is taken.
+constexpr double kPassesForDropout = 8;
+constexpr double kPassesForBpeDropout = 15;
+constexpr double kPassesForMoreDropout = 30;
+constexpr double kPassesForPatience = 100;
+
 struct Proposal {
   const Situation& situation;
   Size size = choose_size(situation);
   double tokens = count_tokens(situation, size);
-  // Over the pairs, in each direction.
-  double passes = tokens * kCharactersInAToken / situation.parallel_characters /
-                  (situation.direction.empty() ? 2 : 1);
+  double passes = tokens * kCharactersInAToken / situation.parallel_characters;
+  int batch_tokens = std::max(size.batch_tokens, 256 * std::min(situation.cores, 256));
+  double updates = tokens / batch_tokens;
 
   std::string model() const {
     constexpr double kCharactersForAPiece = 500;
-    const double pieces = std::clamp<double>(
-        100 * std::round(situation.parallel_characters / kCharactersForAPiece / 100), 500,
-        size.pieces);
-    return fmt::format(R"(
+    constexpr std::string_view kText = R"(
 [vocabulary]
 size = {}  # Small, so that each piece is seen often.
 
@@ -80,28 +83,57 @@ width = {}
 heads = {}
 feed_forward = {}
 dropout = {}
-)",
-                       pieces, size.layers, size.decoder_layers, size.width, size.width / 64,
-                       2 * size.width,
-                       passes < 8    ? 0
-                       : passes < 30 ? 0.1
-                                     : 0.2);
+)";
+    const double pieces =
+        100 * std::round(situation.parallel_characters / kCharactersForAPiece / 100);
+    const double dropout = passes >= kPassesForDropout ? 0.1 : 0;
+    return fmt::format(kText, std::clamp<double>(pieces, 500, size.pieces), size.layers,
+                       size.decoder_layers, size.width, size.width / 64, 2 * size.width,
+                       passes >= kPassesForMoreDropout ? 2 * dropout : dropout);
   }
 
-  std::string stage(const char* name, double share, const std::string& direction,
-                    const std::string& own_keys) const {
-    const double updates = share * tokens / size.batch_tokens;
-    std::string text = fmt::format(
-        "\n[[stage]]\nname = \"{}\"\ntime = \"{}s\"  # Or steps, a number of updates.\n{}", name,
-        std::floor(share * situation.seconds * 10) / 10, own_keys);
+  std::string stage(const char* name, double share, const std::string& direction) const {
+    constexpr std::string_view kText = R"(
+[[stage]]
+name = "{}"
+time = "{}s"  # Or steps, a number of updates.
+optimiser = "muon"
+learning_rate = {}
+warmup = 30
+batch_tokens = {}
+stream_length = 128
+valid_every = {}  # The best validated weights win.
+)";
+    std::string text = fmt::format(kText, name, std::floor(share * situation.seconds * 10) / 10,
+                                   size.learning_rate, batch_tokens,
+                                   std::clamp(100 * std::ceil(share * updates / 600), 200.0,
+                                              passes >= kPassesForPatience ? 500.0 : 5000.0));
     if (!direction.empty()) text += fmt::format("directions = [\"{}\"]\n", direction);
-    text += fmt::format(
-        "optimiser = \"muon\"\nlearning_rate = {}\nwarmup = 30\nbatch_tokens = {}\nstream_length = "
-        "128\n",
-        size.learning_rate, size.batch_tokens);
-    if (passes >= 8) text += "bpe_dropout = 0.1  # The pairs will be read many times over.\n";
-    return text + fmt::format("valid_every = {}  # The best validated weights win.\n",
-                              std::clamp(100 * std::ceil(updates / 600), 200.0, 5000.0));
+    if (passes >= kPassesForBpeDropout)
+      text += "bpe_dropout = 0.1  # Each pair will be read many times.\n";
+    if (passes >= kPassesForPatience)
+      text += "average = 500\npatience = 10  # There may be more time than this text can use.\n";
+    return text;
+  }
+
+  std::string copying_first() const {
+    constexpr std::string_view kText =
+        R"(# Copying comes first: it teaches attention sooner than translating does.
+objectives = {{ mt = 1, denoise = [[0, 20], [{}, 2], [{}, 0]] }}
+noise_shuffle = 0
+noise_mask = 0
+)";
+    const double steps = std::clamp(std::round(updates / 6), 1.0, 200.0);
+    return fmt::format(kText, steps, 2 * steps);
+  }
+
+  // With no more synthetic text than there is real.
+  std::string back_translating() const {
+    constexpr std::string_view kText = R"(objectives = ["mt"]
+synthetic_lines = {}  # The first stage's model translates these back, in the time left over.
+)";
+    const double part = std::min(1.0, situation.parallel_characters / situation.mono_characters);
+    return fmt::format(kText, std::ceil(part * situation.mono_lines));
   }
 };
 
@@ -109,23 +141,13 @@ dropout = {}
 
 std::string propose_training(const Situation& situation) {
   const Proposal proposal{situation};
-  const std::string copying_first =
-      "# Copying comes first: it teaches attention sooner than translating does.\n"
-      "objectives = { mt = 1, denoise = [[0, 20], [200, 2], [400, 0]] }\nnoise_shuffle = "
-      "0\nnoise_mask = 0\n";
-  const bool back_translates =
-      proposal.passes >= 8 && situation.mono_characters >= situation.parallel_characters / 20;
+  const bool back_translates = proposal.passes >= kPassesForDropout &&
+                               situation.mono_characters >= situation.parallel_characters / 20;
   if (!back_translates)
-    return proposal.model() + proposal.stage("translate", 1, situation.direction, copying_first);
-  // No more than about doubles the text.
-  const double lines =
-      std::ceil(situation.mono_lines *
-                std::min(1.0, situation.parallel_characters / situation.mono_characters));
-  return proposal.model() + proposal.stage("first", 0.4, "", copying_first) +
-         proposal.stage("translate", 0.55, situation.direction,
-                        fmt::format("objectives = [\"mt\"]\nsynthetic_lines = {}  # "
-                                    "Back-translated by the first stage's model.\n",
-                                    lines));
+    return proposal.model() + proposal.stage("translate", 1, situation.direction) +
+           proposal.copying_first();
+  return proposal.model() + proposal.stage("first", 0.4, "") + proposal.copying_first() +
+         proposal.stage("translate", 0.55, situation.direction) + proposal.back_translating();
 }
 
 }  // namespace tarjuma

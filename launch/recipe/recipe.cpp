@@ -69,7 +69,7 @@ Recipe load_recipe(const fs::path& file, std::span<const std::string> overrides)
 
   Section root(table, "", file);
   Recipe recipe{.training = read_training_sections(root)};
-  root.allow({"data", "corpus", "vocabulary", "factors", "prepare"});
+  root.allow({"extends", "data", "corpus", "vocabulary", "factors", "prepare"});
   root.refuse_unknown_keys();
   if (root.has("data")) {
     recipe.data = read_data_folder(root);
