@@ -49,7 +49,7 @@ test: all
 sanitize: .env/.complete
 	@$(call configure,.env) -B build/sanitize -DTARJUMA_SANITIZE=ON -DTARJUMA_WERROR=OFF
 	cmake --build build/sanitize --parallel $(JOBS)
-	OMPI_MCA_memory=^patcher TARJUMA_FUZZ_ROUNDS=20000 ASAN_OPTIONS=detect_leaks=0 \
+	OMPI_MCA_memory=^patcher TARJUMA_FUZZ_ROUNDS=20000 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  $(CTEST) --test-dir build/sanitize --exclude-regex Memory
 
 CXX_IN_ENV = $(call tool,$(ENV),g++)

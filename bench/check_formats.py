@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import ctranslate2
 import h5py
@@ -16,6 +15,7 @@ import transformers
 from measure import run, training_lines
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from transformers import PreTrainedModel
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 TOLERANCE = 1e-4
@@ -43,7 +43,9 @@ class Run:
         end = self.pieces.eos_id()
         return [[end, *ids, end] for ids in self.pieces.encode(lines_of(self.text[language]))]
 
-    def logits(self, languages: tuple[str, str], source: list[int], target: list[int]) -> Any:
+    def logits(
+        self, languages: tuple[str, str], source: list[int], target: list[int]
+    ) -> torch.Tensor:
         file = self.folder / "logits.safetensors"
         run([self.logits_program, self.folder / "model", file, *languages, source, target])
         return load_file(file)["logits"]
@@ -53,7 +55,7 @@ class Run:
         run([self.program, "export", self.folder, "--format", kind, "--out", out, *direction])
         return out
 
-    def load(self, model_class: Any, folder: Path) -> Any:
+    def load(self, model_class: type[PreTrainedModel], folder: Path) -> PreTrainedModel:
         model, report = model_class.from_pretrained(folder, output_loading_info=True)
         expect(not any(report.values()), f"{type(model).__name__} finds each weight and no other")
         return model.eval()

@@ -22,8 +22,11 @@ class LogLengths {
   }
 
   double correlation(int64_t begin, int64_t shift) const {
-    double sum_x = 0, sum_y = 0, sum_xx = 0, sum_yy = 0,
-           sum_xy = 0;  // NOLINT(readability-isolate-declaration)
+    double sum_x = 0;
+    double sum_y = 0;
+    double sum_xx = 0;
+    double sum_yy = 0;
+    double sum_xy = 0;
     for (int64_t i = begin; i < begin + kWindow; ++i) {
       const double x = logs_[i][0];
       const double y = second(i + shift);

@@ -35,7 +35,7 @@ Words languages_in_name(const fs::path& path) {
 std::string language_of_file(const fs::path& path) {
   fs::path name = plain_name(path);
   if (name.extension() == ".txt") name = name.stem();
-  const std::string extension = name.has_extension() ? name.extension().string().substr(1) : "";
+  std::string extension = name.has_extension() ? name.extension().string().substr(1) : "";
   const size_t letters = std::min(extension.find_first_of("-_"), extension.size());
   if ((letters == 2 || letters == 3) && is_plain_name(extension) && std::isalpha(extension[0]) != 0)
     return extension;

@@ -28,7 +28,10 @@ struct Axis {
       : from(first_pixel), to(last_pixel) {
     const double rough = std::max({most - least, std::abs(most) / 100, 1e-9}) / 4;
     const double power = std::pow(10, std::floor(std::log10(rough)));
-    step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
+    step = 10 * power;
+    for (const double factor : {5, 2}) {
+      if (rough <= factor * power) step = factor * power;
+    }
     start = std::floor(least / step) * step;
     steps = std::max(static_cast<int>(std::ceil((most - start) / step)), 1);
   }

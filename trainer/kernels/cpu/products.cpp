@@ -115,19 +115,19 @@ void multiply_symmetric(const Tensor& a, const Tensor& b, const Rows& out) {
   const Tile all_out{out.data, out.width};
   const int64_t depth_step = even_part(a.size(1), kDepth, 4);
   const Tile panel{scratch(kDepth * kPanel), kPanel};
-  for (int64_t first = 0; first < out.width; first += kPanel) {
-    const int64_t columns = std::min(kPanel, out.width - first);
+  for (int64_t column = 0; column < out.width; column += kPanel) {
+    const int64_t width = std::min(kPanel, out.width - column);
     for (int64_t k = 0; k < a.size(1); k += depth_step) {
       const int64_t depth = std::min(depth_step, a.size(1) - k);
-      right.pack(k, first, depth, columns, panel);
-      const Tile rows = left.from(first, k);
+      right.pack(k, column, depth, width, panel);
+      const Tile rows = left.from(column, k);
       multiply(left.is_transposed ? transposed(rows) : plain(rows), panel,
-               {all_out[first] + first, out.width}, {out.count - first, depth, columns}, k > 0);
+               {all_out[column] + column, out.width}, {out.count - column, depth, width}, k > 0);
     }
-    const int64_t below = first + columns;
+    const int64_t below = column + width;
     if (below == out.count) continue;
-    transpose({all_out[below] + first, out.width}, {all_out[first] + below, out.width},
-              out.count - below, columns);
+    transpose({all_out[below] + column, out.width}, {all_out[column] + below, out.width},
+              out.count - below, width);
   }
 }
 
