@@ -23,7 +23,8 @@ TEST_F(Init, TwoFilesGiveAScoredModel) {
   write("recipe.toml",
         try_init({"--train", "patterns.mr", name + ".hi.xz", "--time", "5m"}).output);
   EXPECT_THAT(run("out", {"stage.1.steps=5"}).output,
-              AllOf(HasSubstr("5 updates"), HasSubstr("hi-mr-held-out mr-hi")));
+              AllOf(HasSubstr("5 updates"), HasSubstr("hi-mr-held-out mr-hi"),
+                    Not(HasSubstr("valid denoise"))));
   const auto settings = [](const std::string& recipe) {
     return recipe.substr(recipe.find("hold_out"));
   };

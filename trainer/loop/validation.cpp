@@ -85,6 +85,10 @@ Validator::Validator(const Job& job, const Model& model, const StageOptions& opt
       const bool is_learnt =
           !has_source(objective) || model.options().translates(source.from(), source.to());
       if (!source.serves(objective) || !is_wanted || !is_learnt) continue;
+      // Denoising that fades out is only a warm-up, and is meant to be forgotten.
+      if (objective == Objective::denoise &&
+          options.sampling.objectives.at(objective).at(INT64_MAX) == 0)
+        continue;
       groups_.try_emplace({objective, source.language()}, Group{objective})
           .first->second.sources.push_back(source);
     }
