@@ -22,7 +22,6 @@ class TextStream {
   std::string_view next_block(int64_t line);
 
   const std::string& name() const { return name_; }
-  bool is_file() const { return archive_ != nullptr; }
   bool is_converted() const { return converter_ != nullptr; }
   // True if more has yet to be typed, or sent down the pipe.
   bool would_wait() const;
