@@ -26,7 +26,7 @@ with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-.PHONY: all configure demo test sanitize lint format bench bench-data bench-ranks check-kills check-peers bundle install package clean
+.PHONY: all configure demo test sanitize lint format bench bench-updates bench-lstm bench-commands bench-data bench-ranks check-kills check-peers bundle install package clean
 .NOTPARALLEL:
 
 all: configure
@@ -74,12 +74,31 @@ format: .env-lint/.complete
 	@.env-lint/bin/clang-format -i $(SOURCES)
 	.env-lint/bin/ruff format bench
 
-# The LSTM is timed on real text, which is not part of this project.
-LSTM_RECIPES ?= $(if $(wildcard ../shared/corpora),$(wildcard bench/lstm-*.toml))
+# All but bench-updates need real text, which is not part of this project.
+CORPORA ?= ../shared/corpora
+HI_MR = $(CORPORA)/hi-mr
+MODEL ?= build/hi-mr/model
+PEERS = PATH="$(call tool,.env-peers):$$PATH" python
 
-bench: all .env-peers/.complete .env-opennmt/.complete
-	PATH="$(call tool,.env-peers):$$PATH" python bench/updates.py build/tarjuma
-	$(if $(LSTM_RECIPES),PYTHONPATH=.env-opennmt .env-peers/bin/python bench/lstm.py build/tarjuma $(LSTM_RECIPES))
+bench: bench-updates $(if $(wildcard $(CORPORA)),bench-lstm bench-commands)
+
+bench-updates: all .env-peers/.complete
+	$(PEERS) bench/updates.py build/tarjuma
+	$(PEERS) bench/updates.py build/tarjuma --sizes --peers eager+tuned --rounds 1 --samples 2
+
+bench-lstm: all .env-opennmt/.complete
+	PYTHONPATH=.env-opennmt $(PEERS) bench/lstm.py build/tarjuma $(wildcard bench/lstm-*.toml)
+
+bench-commands: all .env-ctranslate2/.complete | $(MODEL)
+	PYTHONPATH=.env-ctranslate2 $(PEERS) bench/translating.py build/tarjuma $(MODEL) hi mr $(HI_MR)/test-bible $(HI_MR)/test-news
+	$(PEERS) bench/preparing.py build/tarjuma --hi $(HI_MR)/*.hi.xz --mr $(HI_MR)/*.mr.xz
+	$(PEERS) bench/scoring.py build/tarjuma $(addprefix $(CORPORA)/scoring/,ref.hi GTCOM.hi MS-EgDC.hi Online-G.hi)
+	$(PEERS) bench/growth.py build/tarjuma $(MODEL) $(HI_MR)/train.hi.xz
+
+build/hi-mr/model:
+	build/tarjuma init --train $(HI_MR)/train.hi.xz $(HI_MR)/train.mr.xz --valid $(HI_MR)/valid.hi $(HI_MR)/valid.mr \
+	  --from hi --to mr --time 7m > build/hi-mr.toml
+	build/tarjuma run build/hi-mr.toml --out build/hi-mr
 
 bench-ranks: all .env-peers/.complete
 	.env-peers/bin/python bench/scaling.py build/tarjuma

@@ -12,7 +12,7 @@ import h5py
 import sentencepiece
 import torch
 import transformers
-from measure import run, training_lines
+from measure import lines_of, run, training_lines
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import PreTrainedModel
@@ -25,10 +25,6 @@ def expect(is_true: bool, what: str) -> None:
     if not is_true:
         raise SystemExit(f"failed: {what}")
     print(f"ok: {what}", flush=True)
-
-
-def lines_of(path: Path) -> list[str]:
-    return path.read_text("utf-8").splitlines()
 
 
 class Run:

@@ -2,28 +2,20 @@
 
 import argparse
 import itertools
-import lzma
 import random
 import statistics
 import tempfile
 from pathlib import Path
 
-from measure import run, training_lines
+from measure import lines_of, run, training_lines
 from workloads import WORKLOADS
-
-
-def read_lines(paths: list[Path]) -> list[bytes]:
-    texts = (
-        lzma.decompress(p.read_bytes()) if p.suffix == ".xz" else p.read_bytes() for p in paths
-    )
-    return [line for text in texts for line in text.splitlines()]
 
 
 def write_varied(sources: list[Path], path: Path, size: int) -> None:
     """Repeats the lines, each turned about a random word and with a new word made of two."""
     chance = random.Random(1)
     with path.open("wb") as file:
-        for line in itertools.cycle(read_lines(sources)):
+        for line in itertools.cycle(map(str.encode, lines_of(*sources))):
             words = line.split() or [b""]
             turn = chance.randrange(len(words))
             new_word = words[turn] + chance.choice(words)
@@ -32,19 +24,24 @@ def write_varied(sources: list[Path], path: Path, size: int) -> None:
                 return
 
 
-def measure(options: argparse.Namespace, size: int) -> tuple[int, int]:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_varied(options.hi, folder / "text.hi", size * 3 // 4)
-        write_varied(options.mr, folder / "text.mr", size // 4)
-        recipe = folder / "text.toml"
-        recipe.write_text(f"""
+def write_recipe(folder: Path, options: argparse.Namespace, size: int) -> Path:
+    write_varied(options.hi, folder / "text.hi", size * 3 // 4)
+    write_varied(options.mr, folder / "text.mr", size // 4)
+    recipe = folder / "text.toml"
+    recipe.write_text(f"""
 corpus = [{{ files = {{ hi = "text.hi" }} }}, {{ files = {{ mr = "text.mr" }} }}]
 {WORKLOADS["mlm"].model_toml()}
 [[stage]]
 objectives = ["mlm"]
-steps = {options.updates}
+steps = 60
 """)
+    return recipe
+
+
+def measure(options: argparse.Namespace, size: int) -> tuple[int, int]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        recipe = write_recipe(folder, options, size)
         prepared = run([options.program, "prepare", recipe, "--out", folder / "run"])
         trained = run([options.program, "run", recipe, "--out", folder / "run", "--device=cpu"])
         waiting = statistics.mean(line["data_wait"] for line in training_lines(folder / "run"))
@@ -56,13 +53,16 @@ steps = {options.updates}
     return prepared.peak_bytes, trained.peak_bytes
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("program", type=Path)
     parser.add_argument("--hi", type=Path, nargs="+", required=True, help="plain or xz text")
     parser.add_argument("--mr", type=Path, nargs="+", required=True)
-    parser.add_argument("--updates", type=int, default=60)
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options(__doc__)
     small = measure(options, 200_000_000)
     large = measure(options, 2_000_000_000)
     print(

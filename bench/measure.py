@@ -1,14 +1,17 @@
 """Runs whole processes, and reports their time and peak memory."""
 
 import json
+import lzma
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class Finished:
     messages: str
     seconds: float
     peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.peak_bytes / 1e6:.0f} MB"
 
 
 def run(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Finished:
@@ -36,6 +42,26 @@ def run(command: Sequence[object], environment: Mapping[str, str] | None = None)
             raise SystemExit(f"{command} failed:\n{messages.read()}")
         seconds = time.perf_counter() - start
         return Finished(output.read(), messages.read(), seconds, usage.ru_maxrss * 1024)
+
+
+def fastest_in_turns(rounds: int, *contenders: Callable[[], Finished]) -> list[Finished]:
+    """Each contender's best run. Taking turns evens out noise."""
+    turns = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [min(runs, key=lambda one: one.seconds) for runs in zip(*turns, strict=True)]
+
+
+def lines_of(*paths: Path) -> list[str]:
+    """Of plain or xz files."""
+    texts = (
+        lzma.decompress(p.read_bytes()) if p.suffix == ".xz" else p.read_bytes() for p in paths
+    )
+    return [line.decode() for text in texts for line in text.splitlines()]
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(line + "\n" for line in lines)
+    return path
 
 
 def training_lines(run_folder: Path) -> list[dict[str, Any]]:

@@ -82,8 +82,10 @@ class Encoder(nn.Module):
         logits = functional.linear(states.flatten(0, 1)[rows], self.tokens.weight, self.bias)
         return functional.cross_entropy(logits, targets, label_smoothing=smoothing)
 
-    def forward(self, tokens: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
-        return self.loss(self.encoder(self.tokens(tokens)), rows, targets)
+    def forward(
+        self, tokens: Tensor, rows: Tensor, targets: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
+        return self.loss(self.encoder(self.tokens(tokens), mask), rows, targets)
 
 
 class Translator(nn.Module):

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import torch
 from peer_models import PAD, Encoder, TransformersXlm, Translator
 from torch import Tensor, nn
-from workloads import MASK_RATE, WINDOW, WORKLOADS, Workload, pair_lengths
+from workloads import MASK_RATE, WORKLOADS, Workload, joined_lengths, pair_lengths
 
 Work = Callable[[], int]  # Returns the real tokens that it has done.
 Batch = tuple[int, list[Tensor]]
@@ -22,9 +22,25 @@ def padded(lengths: list[int], pieces: int) -> Tensor:
 
 
 def masked_batches(work: Workload) -> list[Batch]:
-    tokens = torch.randint(14, work.pieces, (work.tokens // WINDOW, WINDOW))
+    tokens = torch.randint(14, work.pieces, (work.tokens // work.window, work.window))
     rows = torch.randperm(work.tokens)[: round(MASK_RATE * work.tokens)].sort().values
     return [(work.tokens, [tokens, rows, torch.randint(14, work.pieces, rows.shape)])]
+
+
+def joined_batches(work: Workload) -> list[Batch]:
+    batches: list[Batch] = []
+    lengths: list[int] = []
+    for length in sorted(joined_lengths()):
+        lengths.append(length)
+        if (real := sum(lengths)) >= work.tokens:
+            tokens = padded(lengths, work.pieces)
+            is_real = tokens != PAD
+            rows = (is_real & (torch.rand(tokens.shape) < MASK_RATE)).flatten().nonzero()[:, 0]
+            targets = tokens.flatten()[rows].roll(1)
+            batches.append((real, [tokens, rows, targets, is_real[:, None, None]]))
+            lengths = []
+    random.Random(1).shuffle(batches)
+    return batches
 
 
 def sorted_batches(work: Workload) -> list[Batch]:
@@ -47,7 +63,8 @@ def sorted_batches(work: Workload) -> list[Batch]:
 
 
 def make_update(peer: str, work: Workload, device: str) -> Work:
-    is_mlm = work.objective == "mlm"
+    is_mlm = work.objective != "mt"
+    make_batches = {"mlm": masked_batches, "tlm": joined_batches, "mt": sorted_batches}
     model = (TransformersXlm if peer == "transformers" else Encoder if is_mlm else Translator)(work)
     model.to(device)
     if peer == "compiled":
@@ -57,7 +74,7 @@ def make_update(peer: str, work: Workload, device: str) -> Work:
     batches = itertools.cycle(
         [
             (real, [tensor.to(device) for tensor in tensors])
-            for real, tensors in (masked_batches if is_mlm else sorted_batches)(work)
+            for real, tensors in make_batches[work.objective](work)
         ]
     )
     is_bf16 = precision_on(device) == torch.bfloat16

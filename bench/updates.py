@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import statistics
 import sys
@@ -10,8 +9,8 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measure import run, training_lines
-from workloads import WORKLOADS, Workload, pair_lengths
+from measure import CORES, run, training_lines
+from workloads import SIZES, WORKLOADS, Workload, pair_lengths
 
 WARM_UP = 2
 TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
@@ -19,6 +18,7 @@ TUNED_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)
 PEERS = {
     "mlm": ["transformers", "eager", "compiled", "eager+tuned", "compiled+tuned"],
     "mt": ["eager", "eager+tuned"],
+    "tlm": ["eager", "eager+tuned"],
 }
 
 
@@ -100,9 +100,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    usual = [name for name in WORKLOADS if name not in SIZES]
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=usual)
+    parser.add_argument("--sizes", action="store_const", dest="workloads", const=list(SIZES))
     parser.add_argument("--peers", nargs="+", choices=PEERS["mlm"], default=PEERS["mlm"])
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--threads", type=int, default=CORES)
     parser.add_argument("--rounds", type=int, default=2, help="taking turns evens out noise")
     parser.add_argument("--samples", type=int, default=4, help="timed in each round")
     options = parser.parse_args()

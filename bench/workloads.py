@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DROPOUT = 0.1
-WINDOW = 256
 MASK_RATE = 0.15
 
 
@@ -16,6 +15,11 @@ def pair_lengths() -> list[tuple[int, int]]:
     chance = random.Random(1)
     lengths = (min(chance.lognormvariate(3.1, 0.5), 100) for _ in range(20_000))
     return [(round(n), round(n * chance.lognormvariate(0, 0.18))) for n in lengths]
+
+
+def joined_lengths() -> list[int]:
+    """Of TLM's sequences, in which each side has </s> at both ends."""
+    return [source + target + 4 for source, target in pair_lengths()]
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Workload:
     pieces: int
     attention_dropout: float
     tokens: int
+    window: int = 256
 
     def updates_per_sample(self, device: str) -> int:
         """A GPU runs ahead of the host, and batches of pairs differ."""
@@ -46,7 +51,11 @@ class Workload:
             return self.decoder_layers * layer + 6 * output * m
 
         if self.objective == "mlm":
-            return self.tokens * (encoder(WINDOW) / WINDOW + 6 * output * MASK_RATE)
+            return self.tokens * (encoder(self.window) / self.window + 6 * output * MASK_RATE)
+        if self.objective == "tlm":
+            joined = joined_lengths()
+            return self.tokens * (sum(map(encoder, joined)) / sum(joined) + 6 * output * MASK_RATE)
+
         rows = [(source + 2, target + 1) for source, target in pair_lengths()]
         return self.tokens * sum(encoder(n) + decoder(m, n) for n, m in rows) / sum(map(sum, rows))
 
@@ -90,16 +99,24 @@ corpora = ["{"text" if self.objective == "mlm" else "pairs"}"]
 directions = ["hi-mr"]
 steps = 1
 batch_tokens = {self.tokens}
-stream_length = {WINDOW}
+stream_length = {self.window}
 """)
         return recipe
 
 
 WORKLOADS = {
-    "mlm": Workload("mlm", "xlm", 6, 6, 8, 256, 32_000, DROPOUT, 32 * WINDOW),
+    "mlm": Workload("mlm", "xlm", 6, 6, 8, 256, 32_000, DROPOUT, 32 * 256),
     "mt-paper": Workload("mt", "xlm", 6, 6, 8, 256, 32_000, DROPOUT, 4096),
     "mt-small": Workload("mt", "transformer", 3, 2, 4, 256, 4000, 0, 4096),
+    "tlm": Workload("tlm", "xlm", 6, 6, 8, 256, 32_000, DROPOUT, 4096),
 }
+SIZES = {
+    f"mlm-{width}-{window}-{pieces}": Workload(
+        "mlm", "xlm", 6, 6, max(4, width // 64), width, pieces, DROPOUT, 2048, window
+    )
+    for width, window, pieces in itertools.product((128, 512, 1024), (64, 512), (8000, 60_000))
+}
+WORKLOADS |= SIZES
 
 if __name__ == "__main__":
     WORKLOADS["mlm"].write_recipe(Path(sys.argv[1]))

@@ -3,11 +3,10 @@
 #include <mpi.h>
 
 #include <array>
-
 #include <cstdlib>
 #include <numeric>
 
-#include "comm/communicator.h"
+#include "comm/mpi_module.h"
 #include "support/activity.h"
 #include "support/error.h"
 #include "support/progress.h"
@@ -165,16 +164,16 @@ class MpiCommunicator final : public Communicator {
   std::vector<MPI_Request> sums_;
 };
 
+#ifdef OPEN_MPI
+constexpr bool kNeedsPmix = OMPI_MAJOR_VERSION >= 5;
+#else
+constexpr bool kNeedsPmix = false;
+#endif
+
+std::unique_ptr<Communicator> join() { return std::make_unique<MpiCommunicator>(); }
+
 }  // namespace
 
-bool mpi_needs_pmix() {
-#ifdef OPEN_MPI
-  return OMPI_MAJOR_VERSION >= 5;
-#else
-  return false;
-#endif
-}
-
-std::unique_ptr<Communicator> mpi_ranks() { return std::make_unique<MpiCommunicator>(); }
+const MpiModule kTarjumaMpi{kNeedsPmix, join};
 
 }  // namespace tarjuma

@@ -47,6 +47,7 @@ target_include_directories(tarjuma_launch PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(tarjuma command_line.cpp main.cpp)
 target_link_libraries(tarjuma PRIVATE tarjuma_launch CLI11::CLI11)
+loads_mpi(tarjuma)
 string(REGEX MATCH "^[^,\n]*" mpi "${MPI_CXX_LIBRARY_VERSION_STRING}")
 set(libraries "LibTorch ${Torch_VERSION}" "${mpi}" "HDF5 ${HDF5_VERSION}"
   "SentencePiece ${sentencepiece_VERSION}" "ICU ${ICU_VERSION}" "libarchive ${LibArchive_VERSION}"

@@ -78,12 +78,13 @@ void add_threads(CLI::App& command, int& threads) {
       ->check(CLI::Range(1, 1024));
 }
 
-void add_device_options(CLI::App& command, DeviceOptions& options) {
+void add_device_options(CLI::App& command, DeviceOptions& options,
+                        const std::vector<std::string>& precisions = {"auto", "fp32", "bf16"}) {
   command.add_option("--device", options.kind, "Default: auto, which takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   command
       .add_option("--precision", options.precision, "Default: auto, which is bf16 from Ampere on")
-      ->check(CLI::IsMember({"auto", "fp32", "bf16"}));
+      ->check(CLI::IsMember(precisions));
 }
 
 void add_memory_limit(CLI::App& command, DeviceOptions& options) {
@@ -328,7 +329,7 @@ void add_translate(Commands& commands) {
                   "Source tokens times beam in flight. Fewer need less memory")
       ->check(CLI::Range(1, 1 << 24));
   add_threads(command, options.threads);
-  add_device_options(command, options.device);
+  add_device_options(command, options.device, {"auto", "fp32", "bf16", "int8"});
 }
 
 void add_score(Commands& commands) {

@@ -49,6 +49,7 @@ target_link_libraries(tarjuma_tests PRIVATE
   PkgConfig::re2 PkgConfig::sentencepiece)
 target_compile_definitions(tarjuma_tests PRIVATE TARJUMA_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(tarjuma_tests tarjuma)
+loads_mpi(tarjuma_tests)
 # Tests run side by side, so their idle threads must not spin.
 gtest_discover_tests(tarjuma_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)

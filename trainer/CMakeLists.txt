@@ -22,6 +22,7 @@ add_library(tarjuma_trainer
   kernels/cpu/norm.cpp
   kernels/cpu/optimiser.cpp
   kernels/cpu/products.cpp
+    kernels/cpu/quantised.cpp
   kernels/cpu/threads.cpp
   kernels/cuda/attention.cpp
   kernels/cuda/gpu_backend.cpp
@@ -78,7 +79,8 @@ set_source_files_properties(score/scorer.cpp
 
 # Kernels are compiled for these instruction sets, and the best is chosen at run time.
 target_compile_definitions(tarjuma_trainer PRIVATE
-  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+  "TARJUMA_TARGETS=(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)"
+  "HWY_DISABLED_TARGETS=(~TARJUMA_TARGETS)")
 
 if(TARJUMA_SANITIZE)
   # Otherwise their sums stay on the stack, and the tests that train take hours.

@@ -7,13 +7,17 @@
 #include "support/files.h"
 #include "trainer/decode/loaded_models.h"
 #include "trainer/devices/host_memory.h"
-
 #include "trainer/loop/self_check.h"
 
 namespace tarjuma {
 namespace {
 
 using Lines = std::vector<std::string>;
+
+// Greedy rows share no keys, so fewer of them fit in a processor's cache.
+int64_t fast_batch(const DeviceTraits& device, int64_t beam) {
+  return (beam == 1 && device.place.is_cpu() ? 2 : 4) * device.fast_micro_batch;
+}
 
 void translate(const Translator& translator, const TranslateOptions& options, Input& input,
                size_t window_bytes) {
@@ -77,12 +81,12 @@ ExitCode translate_command(const TranslateOptions& options) {
   const LoadedModels models(folders, {options.from, options.to}, device->traits);
   if (!device->traits.place.is_cpu()) check_device(*device, models.options());
   const Ensemble ensemble = models.ensemble();
-  const int64_t batch_tokens =
-      options.batch_tokens > 0 ? options.batch_tokens : 4 * device->traits.fast_micro_batch;
-  const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
-                          batch_tokens);
   SearchOptions search = options.search;
   search.beam = std::max({search.beam, search.mbr, options.nbest});
+  const int64_t batch_tokens =
+      options.batch_tokens > 0 ? options.batch_tokens : fast_batch(device->traits, search.beam);
+  const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
+                          batch_tokens);
   const Translator translator(searcher, models.options(), models.vocabulary(), models.factoring(),
                               models.direction(), search);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace tarjuma {
 namespace {
@@ -55,17 +56,29 @@ Size choose_size(const Situation& situation) {
   return chosen;
 }
 
-// How often a pair is read before each measure against overfitting is taken.
-constexpr double kPassesForDropout = 8;
-constexpr double kPassesForBpeDropout = 15;
-constexpr double kPassesForMoreDropout = 30;
+// By how often each pair is read in each direction. Until then, dropout only slows learning.
+double choose_dropout(double passes) {
+  constexpr std::array<std::pair<double, double>, 3> kFromPasses{{{50, 0.2}, {6, 0.1}, {4, 0.05}}};
+  for (const auto& [least, dropout] : kFromPasses) {
+    if (passes >= least) return dropout;
+  }
+  return 0;
+}
+
 constexpr double kPassesForPatience = 100;
+
+constexpr std::string_view kSteadyRate =
+    R"(schedule = "constant"  # The rate falls in the next stage.
+average = 300  # Which makes up for that here.
+)";
 
 struct Proposal {
   const Situation& situation;
   Size size = choose_size(situation);
   double tokens = count_tokens(situation, size);
-  double passes = tokens * kCharactersInAToken / situation.parallel_characters;
+  bool has_both_directions = situation.direction.empty();
+  double passes =
+      tokens * kCharactersInAToken / situation.parallel_characters / (has_both_directions ? 2 : 1);
   int batch_tokens = std::max(size.batch_tokens, 256 * std::min(situation.cores, 256));
   double updates = tokens / batch_tokens;
 
@@ -86,10 +99,9 @@ dropout = {}
 )";
     const double pieces =
         100 * std::round(situation.parallel_characters / kCharactersForAPiece / 100);
-    const double dropout = passes >= kPassesForDropout ? 0.1 : 0;
     return fmt::format(kText, std::clamp<double>(pieces, 500, size.pieces), size.layers,
                        size.decoder_layers, size.width, size.width / 64, 2 * size.width,
-                       passes >= kPassesForMoreDropout ? 2 * dropout : dropout);
+                       choose_dropout(passes));
   }
 
   std::string stage(const char* name, double share, const std::string& direction) const {
@@ -109,10 +121,8 @@ valid_every = {}  # The best validated weights win.
                                    std::clamp(100 * std::ceil(share * updates / 600), 200.0,
                                               passes >= kPassesForPatience ? 500.0 : 5000.0));
     if (!direction.empty()) text += fmt::format("directions = [\"{}\"]\n", direction);
-    if (passes >= kPassesForBpeDropout)
-      text += "bpe_dropout = 0.1  # Each pair will be read many times.\n";
     if (passes >= kPassesForPatience)
-      text += "average = 500\npatience = 10  # There may be more time than this text can use.\n";
+      text += "patience = 10  # There may be more time than this text can use.\n";
     return text;
   }
 
@@ -127,9 +137,16 @@ noise_mask = 0
     return fmt::format(kText, steps, 2 * steps);
   }
 
+  // With one direction, the time spent on the other must be earned back too.
+  bool gains_from_back_translation() const {
+    return passes >= (has_both_directions ? 4 : 16) &&
+           situation.mono_characters >= situation.parallel_characters / 20;
+  }
+
   // With no more synthetic text than there is real.
   std::string back_translating() const {
     constexpr std::string_view kText = R"(objectives = ["mt"]
+decay = 1
 synthetic_lines = {}  # The first stage's model translates these back, in the time left over.
 )";
     const double part = std::min(1.0, situation.parallel_characters / situation.mono_characters);
@@ -141,13 +158,12 @@ synthetic_lines = {}  # The first stage's model translates these back, in the ti
 
 std::string propose_training(const Situation& situation) {
   const Proposal proposal{situation};
-  const bool back_translates = proposal.passes >= kPassesForDropout &&
-                               situation.mono_characters >= situation.parallel_characters / 20;
-  if (!back_translates)
+  if (!proposal.gains_from_back_translation())
     return proposal.model() + proposal.stage("translate", 1, situation.direction) +
            proposal.copying_first();
-  return proposal.model() + proposal.stage("first", 0.4, "") + proposal.copying_first() +
-         proposal.stage("translate", 0.55, situation.direction) + proposal.back_translating();
+  return proposal.model() + proposal.stage("first", 0.4, "") + std::string(kSteadyRate) +
+         proposal.copying_first() + proposal.stage("translate", 0.55, situation.direction) +
+         proposal.back_translating();
 }
 
 }  // namespace tarjuma

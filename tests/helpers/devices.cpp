@@ -84,7 +84,9 @@ std::unique_ptr<Device> open_named(const std::string& name) {
   int64_t target = HWY_ARCH_X86 ? HWY_SSE2 : HWY_NEON_WITHOUT_AES;
   if (name != "CpuBaseline") target = name == "CpuAvx2" ? HWY_AVX2 : HWY_AVX3;
   if ((hwy::SupportedTargets() & target) == 0) return nullptr;
-  hwy::SetSupportedTargetsForTest(target);
+  // Where the processor has them, int8 products take AVX-512's dot products too.
+  hwy::SetSupportedTargetsForTest(target |
+                                  (target == HWY_AVX3 ? hwy::SupportedTargets() & HWY_AVX3_DL : 0));
   return open_device({.kind = "cpu", .threads = 3}, test_ranks());
 }
 

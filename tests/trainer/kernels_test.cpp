@@ -101,6 +101,41 @@ TEST_P(Kernels, ProductsOfEveryFormAndSize) {
   }
 }
 
+TEST_P(Kernels, ProductsWithPreparedFactors) {
+  const std::vector<std::array<int64_t, 3>> sizes{
+      {1, 1, 1}, {5, 3, 2}, {1, 300, 70}, {7, 130, 129}, {301, 523, 83}};
+  const Backend& backend = Backend::current();
+  for (const auto [rows, depth, columns] : sizes) {
+    SCOPED_TRACE(fmt::format("{} x {} x {}", rows, depth, columns));
+    const Tensor a = as_activations(normal({rows, depth}));
+    const Tensor b = as_activations(normal({columns, depth})).t();
+    const Tensor bias = as_activations(normal({columns}));
+    const Tensor product = plain_copy(a).mm(plain_copy(b));
+    for (const Packing packing : {Packing::exact, Packing::int8}) {
+      const double tolerance = packing == Packing::int8 ? 3e-2 : precision_of_device();
+      const Tensor prepared = backend.prepare_factor(b, packing);
+      Tensor out = a.new_full({rows, columns}, NAN);
+      backend.multiply(a, prepared, out, /*accumulate=*/false);
+      EXPECT_TRUE(is_close(out, product, tolerance));
+      backend.multiply_add(a, prepared, bias, out);
+      backend.multiply(a, prepared, out, /*accumulate=*/true);
+      EXPECT_TRUE(is_close(out, 2 * product + plain_copy(bias), tolerance));
+    }
+  }
+}
+
+// The largest bytes on both sides, of either sign, and a column of zeros.
+TEST_P(Kernels, Int8ProductsDoNotOverflow) {
+  const Tensor a = normal({2, 4096}).fill_(1);
+  a.select(1, 0).zero_();
+  const Tensor b = on_device(at::tensor({1.0F, -1.0F, 0.0F})).repeat({4096, 1});
+  const Tensor out = normal({2, 3});
+  const Backend& backend = Backend::current();
+  backend.multiply(as_activations(a), backend.prepare_factor(as_activations(b), Packing::int8), out,
+                   /*accumulate=*/false);
+  EXPECT_TRUE(is_close(out, plain_copy(a).mm(plain_copy(b))));
+}
+
 TEST(CpuProducts, DoNotDependOnThreads) {
   const Tensor a = at::randn({300, 700});
   const Tensor b = at::randn({700, 200});

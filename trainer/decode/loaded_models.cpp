@@ -51,10 +51,7 @@ LoadedModels::LoadedModels(std::span<const fs::path> folders, Direction wanted,
           "positions",
           folders[0].string(), given.string());
     }
-    load_weights(
-        folder,
-        networks_.emplace_back(settings.model, device.place, device.precision, Use::translating)
-            .parameters);
+    networks_.emplace_back(folder, settings.model, device);
   }
 }
 

@@ -61,40 +61,47 @@ std::vector<std::vector<Translation>> Translator::translate(std::span<const std:
 std::vector<std::vector<Translation>> Translator::search(std::span<const std::string> lines,
                                                          int64_t count, Key key,
                                                          int64_t first_line) const {
-  const int64_t samples = options_.temperature > 0 ? count : 1;
+  std::vector<std::vector<Pieces>> parts(lines.size());
+  cpu::for_each_task(std::ssize(lines),
+                     [&](int64_t line) { parts[line] = source_.split(lines[line], learnt_); });
   std::vector<Request> requests;
   std::vector<size_t> starts{0};
-  for (const std::string& line : lines) {
+  for (const std::vector<Pieces>& of_line : parts) {
     Random keys(key.with(first_line++));
-    for (const Pieces& part : source_.split(line, learnt_)) {
-      for (int64_t sample = 0; sample < samples; ++sample) {
+    for (const Pieces& part : of_line) {
+      for (int64_t sample = 0; sample < samples_for(count); ++sample)
         requests.emplace_back(request_for(part)).key = Key(keys.bits());
-      }
     }
     starts.push_back(requests.size());
   }
   const std::vector<Hypotheses> found = searcher_.search(requests, options_);
+  std::vector<std::vector<Translation>> results(lines.size());
+  cpu::for_each_task(std::ssize(lines), [&](int64_t line) {
+    const size_t size = starts[line + 1] - starts[line];
+    results[line] = join(std::span(requests).subspan(starts[line], size),
+                         std::span(found).subspan(starts[line], size), count);
+  });
+  return results;
+}
 
-  // The nth translation of a line joins the nth of each of its parts.
-  std::vector<std::vector<Translation>> results;
-  for (size_t line = 0; line < lines.size(); ++line) {
-    const auto [begin, end] = std::pair(starts[line], starts[line + 1]);
-    std::vector<Translation>& joined = results.emplace_back(begin == end ? 1 : count);
-    for (size_t part = begin; part < end; part += samples) {
-      if (samples == 1) joined.resize(std::min(joined.size(), found[part].size()));
-      for (size_t n = 0; n < joined.size(); ++n) {
-        const Hypothesis& hypothesis = samples == 1 ? found[part][n] : found[part + n][0];
-        joined[n].text += (part == begin ? "" : " ") +
-                          target_.factoring.restore(target_.vocabulary.decode(hypothesis.pieces),
-                                                    target_.language, options_.spacing);
-        joined[n].log_probability += hypothesis.log_probability;
-        joined[n].score +=
-            hypothesis.score * static_cast<double>(samples) / static_cast<double>(end - begin);
-        joined[n].is_cut |= std::ssize(hypothesis.pieces) == requests[part].most_pieces;
-      }
+std::vector<Translation> Translator::join(std::span<const Request> requests,
+                                          std::span<const Hypotheses> found, int64_t count) const {
+  const int64_t samples = samples_for(count);
+  std::vector<Translation> joined(found.empty() ? 1 : count);
+  for (size_t part = 0; part < found.size(); part += samples) {
+    if (samples == 1) joined.resize(std::min(joined.size(), found[part].size()));
+    for (size_t n = 0; n < joined.size(); ++n) {
+      const Hypothesis& hypothesis = samples == 1 ? found[part][n] : found[part + n][0];
+      joined[n].text += (part == 0 ? "" : " ") +
+                        target_.factoring.restore(target_.vocabulary.decode(hypothesis.pieces),
+                                                  target_.language, options_.spacing);
+      joined[n].log_probability += hypothesis.log_probability;
+      joined[n].score +=
+          hypothesis.score * static_cast<double>(samples) / static_cast<double>(found.size());
+      joined[n].is_cut |= std::ssize(hypothesis.pieces) == requests[part].most_pieces;
     }
   }
-  return results;
+  return joined;
 }
 
 bool Translator::can_score(const std::string& line, const std::string& translation) const {

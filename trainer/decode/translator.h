@@ -43,6 +43,10 @@ class Translator {
  private:
   std::vector<std::vector<Translation>> search(std::span<const std::string> lines, int64_t count,
                                                Key key, int64_t first_line) const;
+  // Of one line. Its nth translation joins the nth of each of its parts.
+  std::vector<Translation> join(std::span<const Request> requests,
+                                std::span<const Hypotheses> found, int64_t count) const;
+  int64_t samples_for(int64_t count) const { return options_.temperature > 0 ? count : 1; }
   Request request_for(const Pieces& pieces) const;
 
   const Searcher& searcher_;

@@ -17,8 +17,7 @@ namespace tarjuma {
 namespace {
 
 std::unique_ptr<Device> open_cpu(const DeviceOptions& options, const Communicator& ranks) {
-  if (options.precision == "bf16")
-    throw InputError("the CPU trains in fp32. Leave out --precision");
+  if (options.precision == "bf16") throw InputError("the CPU has no bf16. Leave out --precision");
   // Code, libraries and their work space. CUDA's libraries are large even when they are not used.
   constexpr int64_t kProgram = kHasCuda ? 550'000'000 : 200'000'000;
   constexpr int64_t kShardCache = ShardCache::kChunks * kChunkLength * sizeof(Token);
@@ -26,6 +25,7 @@ std::unique_ptr<Device> open_cpu(const DeviceOptions& options, const Communicato
       .description = fmt::format("the CPU, {} thread{} a rank", options.threads,
                                  options.threads == 1 ? "" : "s"),
       .backend = &Backend::cpu(),
+      .packing = options.precision == "int8" ? Packing::int8 : Packing::exact,
       // Beyond this, products get no faster and activations fall out of the caches.
       .fast_micro_batch = std::max<int64_t>(2048, int64_t{512} * options.threads),
       .memory_limit = options.memory_limit > 0 ? options.memory_limit
@@ -52,7 +52,10 @@ int64_t Device::peak_memory() const {
 
 std::unique_ptr<Device> open_device(const DeviceOptions& options, Communicator& ranks) {
   at::set_num_threads(options.threads);
-  if (options.kind == "cpu") return open_cpu(options, ranks);
+  const bool needs_cpu = options.precision == "int8";
+  if (needs_cpu && options.kind == "cuda")
+    throw InputError("only the CPU has int8. Leave out --device or --precision");
+  if (needs_cpu || options.kind == "cpu") return open_cpu(options, ranks);
   std::array ranks_with_gpus{0.0};
   if constexpr (kHasCuda) ranks_with_gpus[0] = count_gpus() > 0 ? 1 : 0;
   ranks.sum(ranks_with_gpus);

@@ -16,7 +16,8 @@ struct DeviceTraits {
   const Backend* backend;
   at::Device place = at::kCPU;
   at::ScalarType precision =
-      at::kFloat;  // Of activations. Weights and their gradients are float32.
+      at::kFloat;                    // Of activations. Weights and their gradients are float32.
+  Packing packing = Packing::exact;  // Of a finished model's matrices.
   bool replays_graphs = false;
   int64_t fast_micro_batch = 0;  // More tokens than this are no faster.
   int64_t memory_limit = 0;      // Bytes for this rank,

@@ -29,8 +29,8 @@ class Backend {
   virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& out, bool accumulate) const;
   virtual void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                             Tensor& out) const;
-  // A right factor of many `multiply` calls, in the layout that they read fastest.
-  virtual Tensor prepare_factor(const Tensor& b) const { return b; }
+  // A right factor of many such calls, in the layout that they read fastest.
+  virtual Tensor prepare_factor(const Tensor& b, Packing /*packing*/) const { return b; }
   // Of float32 [batch, rows, columns] tensors, whose products may be known to be symmetric.
   enum class Product : uint8_t { general, symmetric };
   virtual Tensor multiply_each(const Tensor& a, const Tensor& b, Product product) const;

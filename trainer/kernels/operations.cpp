@@ -13,16 +13,18 @@ using Gradients = std::vector<Tensor>;
 
 Tensor same_shape(const Tensor& x) { return x.new_empty(x.sizes()); }
 
-Tensor product(const Tensor& a, const Tensor& b) {
-  Tensor out = a.new_empty({a.size(0), b.size(1)});
-  Backend::current().multiply(a, b, out, /*accumulate=*/false);
+Tensor product(const Tensor& in, const Parameter& weight) {
+  Tensor out = in.new_empty({in.size(0), weight.value.size(0)});
+  Backend::current().multiply(in, weight.factor(), out, /*accumulate=*/false);
   return out;
 }
 
 // Of out = in weight^T: adds the weight's gradient, and returns that of `in`.
 Tensor product_backward(const Tensor& in, const Parameter& weight, const Tensor& d_out) {
   Backend::current().multiply(d_out.t(), in, weight.gradient, /*accumulate=*/true);
-  return product(d_out, weight.operand);
+  Tensor d_in = same_shape(in);
+  Backend::current().multiply(d_out, weight.operand, d_in, /*accumulate=*/false);
+  return d_in;
 }
 
 Tensor linear_backward(const Tensor& in, const Affine& layer, const Tensor& d_out) {
@@ -69,7 +71,7 @@ Tensor embed(const std::vector<Lookup>& lookups) {
 
 Tensor project(const Tensor& x, const Parameter& weight) {
   const Tensor in = x.detach();
-  return record(product(in, weight.operand.t()), {x}, [in, weight](const Tensor& d_out) {
+  return record(product(in, weight), {x}, [in, weight](const Tensor& d_out) {
     return Gradients{product_backward(in, weight, d_out)};
   });
 }
@@ -77,7 +79,7 @@ Tensor project(const Tensor& x, const Parameter& weight) {
 Tensor linear(const Tensor& x, const Affine& layer) {
   const Tensor in = x.detach();
   Tensor out = in.new_empty({in.size(0), layer.bias.value.size(0)});
-  Backend::current().multiply_add(in, layer.weight.operand.t(), layer.bias.operand, out);
+  Backend::current().multiply_add(in, layer.weight.factor(), layer.bias.operand, out);
   return record(out, {x}, [in, layer](const Tensor& d_out) {
     return Gradients{linear_backward(in, layer, d_out)};
   });
@@ -85,7 +87,7 @@ Tensor linear(const Tensor& x, const Affine& layer) {
 
 Tensor linear_gelu(const Tensor& x, const Affine& layer) {
   const Tensor in = x.detach();
-  const Tensor out = product(in, layer.weight.operand.t());
+  const Tensor out = product(in, layer.weight);
   const Tensor slope = same_shape(out);
   Backend::current().bias_gelu(out, layer.bias.value, slope);
   return record(out, {x}, [in, layer, slope](const Tensor& d_out) {
@@ -140,7 +142,7 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Targets& target
     const auto part = [&](const Tensor& all) {
       return all.slice(0, rows * chunk / chunks, rows * (chunk + 1) / chunks);
     };
-    const Tensor logits = product(part(in), output.weight.operand.t());
+    const Tensor logits = product(part(in), output.weight);
     Backend::current().softmax_loss(logits, output.bias.value,
                                     {part(targets.ids), targets.smoothing}, part(scores),
                                     differentiate);

@@ -16,7 +16,15 @@ struct Parameter {
   Tensor value;
   Tensor gradient;
   Tensor operand;  // What products read: the value, in the precision of activations.
+  Tensor packed;   // Empty, unless the matrix is final: then `factor`, from `prepare_factor`.
+
+  bool is_packed() const { return packed.defined() && packed.numel() > 0; }
+  // What the forward pass multiplies by.
+  Tensor factor() const { return is_packed() ? packed : operand.t(); }
 };
+
+// How a prepared factor holds its values. Only the CPU has int8.
+enum class Packing : uint8_t { exact, int8 };
 
 // Of a linear layer, whose weight is [out, in], or of a layer norm.
 struct Affine {

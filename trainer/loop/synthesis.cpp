@@ -46,12 +46,9 @@ class Synthesiser {
  public:
   Synthesiser(const Job& job, const fs::path& weights, int64_t micro_batch_tokens)
       : job_(job),
-        network_(check_model(weights).model, job.device.traits.place, job.device.traits.precision,
-                 Use::translating),
+        network_(weights, check_model(weights).model, job.device.traits),
         cache_(job.data),
-        micro_batch_tokens_(micro_batch_tokens) {
-    load_weights(weights, network_.parameters);
-  }
+        micro_batch_tokens_(micro_batch_tokens) {}
 
   void write_shard(const SynthesisTask& task, int64_t number, const fs::path& path) {
     const Vocabulary& vocabulary = job_.data.vocabulary;

@@ -101,11 +101,7 @@ class Tester {
 
  private:
   const Model& model() {
-    if (!network_) {
-      network_.emplace(settings_.model, job_.device.traits.place, job_.device.traits.precision,
-                       Use::translating);
-      load_weights(model_folder_, network_->parameters);
-    }
+    if (!network_) network_.emplace(model_folder_, settings_.model, job_.device.traits);
     return network_->model;
   }
 

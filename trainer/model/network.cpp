@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "trainer/devices/device.h"
 #include "trainer/model/model_folder.h"
+#include "trainer/model/safetensors.h"
 
 namespace tarjuma {
 
@@ -11,6 +13,18 @@ Network::Network(const ModelOptions& options, at::Device place, at::ScalarType p
       owned(Model::declare(options, parameters)),
       model(*owned) {
   parameters.allocate(use);
+}
+
+Network::Network(const std::filesystem::path& folder, const ModelOptions& options,
+                 const DeviceTraits& device)
+    : Network(options, device.place, device.precision, Use::translating) {
+  read_safetensors(folder / kWeightsFile, parameters.by_name(parameters.values()));
+  parameters.update_operands();
+  const auto pack = [&](const Parameter& matrix) {
+    matrix.packed.set_data(device.backend->prepare_factor(matrix.factor(), device.packing));
+  };
+  for (const auto& [name, matrix] : parameters.hidden()) pack(matrix);
+  pack(model.output().weight);
 }
 
 void Network::grow_from(const std::filesystem::path& folder, Key key) const {

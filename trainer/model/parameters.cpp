@@ -34,9 +34,9 @@ Parameters::Parameters(at::Device device, at::ScalarType precision)
 
 Parameter Parameters::declare(std::string name, std::vector<int64_t> shape, Initial initial) {
   const int64_t length = c10::multiply_integers(shape);
-  entries_.push_back(
-      {std::move(name), std::move(shape), initial, length_,
-       Parameter{values_.new_empty({0}), values_.new_empty({0}), operands_.new_empty({0})}});
+  entries_.push_back({std::move(name), std::move(shape), initial, length_,
+                      Parameter{values_.new_empty({0}), values_.new_empty({0}),
+                                operands_.new_empty({0}), operands_.new_empty({0})}});
   length_ += divide_up(length, kAlignment) * kAlignment;
   return entries_.back().parameter;
 }

@@ -208,11 +208,11 @@ class Head {
   int64_t first_key_ = 0;
   int64_t keys_ = 0;
   float* log_sums_ = nullptr;
-  Tile all_queries_{}, out_{};                              // In the tensors.
-  Tile key_rows_{}, value_rows_{}, d_keys_{}, d_values_{};  // [keys, size]
-  Tile scores_{}, d_scores_{};                              // [keys, block]
-  Tile columns_{};                                          // [size, block]
-  Tile rows_{};                                             // [block, size]
+  Tile all_queries_, out_;                          // In the tensors.
+  Tile key_rows_, value_rows_, d_keys_, d_values_;  // [keys, size]
+  Tile scores_, d_scores_;                          // [keys, block]
+  Tile columns_;                                    // [size, block]
+  Tile rows_;                                       // [block, size]
 };
 
 int64_t count_heads(const AttentionLayout& layout) {

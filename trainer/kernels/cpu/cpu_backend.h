@@ -11,7 +11,7 @@ class CpuBackend : public Backend {
                 bool accumulate) const override;
   void multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                     Tensor& out) const override;
-  Tensor prepare_factor(const Tensor& b) const override;
+  Tensor prepare_factor(const Tensor& b, Packing packing) const override;
   Tensor multiply_each(const Tensor& a, const Tensor& b, Product product) const override;
   void add_column_sums(const Tensor& x, const Tensor& sums) const override;
   void embed(std::span<const Lookup> lookups, const Tensor& out) const override;
@@ -58,5 +58,20 @@ struct Rows {
   int64_t count;
   int64_t width;
 };
+
+// Part of a matrix, or nothing.
+struct Tile {
+  float* data = nullptr;
+  int64_t stride = 0;
+
+  float* operator[](int64_t row) const { return data + row * stride; }
+  Tile from(int64_t row, int64_t column) const {
+    return data == nullptr ? Tile() : Tile{(*this)[row] + column, stride};
+  }
+};
+
+// In quantised.cpp: a right factor in int8, and out = a b + base with it.
+Tensor quantise_factor(const Tensor& b);
+void multiply_quantised(const Rows& a, const Tensor& b, Tile base, const Rows& out);
 
 }  // namespace tarjuma::cpu

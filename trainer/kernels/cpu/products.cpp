@@ -32,7 +32,7 @@ struct Operand {
   }
 
   Tile from(int64_t row, int64_t column) const {
-    return {is_transposed ? stored[column] + row : stored[row] + column, stored.stride};
+    return is_transposed ? stored.from(column, row) : stored.from(row, column);
   }
 
   // Writes some of its columns as a panel.
@@ -59,8 +59,8 @@ struct Span {
   int64_t count;
 };
 
-void multiply_block(const Operand& a, const Operand& b, const Rows& out, Span rows, Span columns,
-                    int64_t whole_depth, bool accumulate) {
+void multiply_block(const Operand& a, const Operand& b, Tile base, Tile out, Span rows,
+                    Span columns, int64_t whole_depth) {
   float* panels = scratch(kDepth * (kColumns + kStrip));
   const Tile strip{panels + kDepth * kColumns, kStrip};
   const int64_t depth_step = even_part(whole_depth, kDepth, 4);
@@ -76,14 +76,16 @@ void multiply_block(const Operand& a, const Operand& b, const Rows& out, Span ro
       if (a.is_transposed) copy(a.from(row, k), strip, depth, height);
       const Factor left = a.is_transposed ? transposed(strip) : plain(a.from(row, k));
       for (int64_t column = 0; column < columns.count; column += kPanel) {
-        multiply(left, panel_at(column), {out[row] + columns.first + column, out.width},
-                 {height, depth, std::min(kPanel, columns.count - column)}, accumulate || k > 0);
+        const int64_t place = columns.first + column;
+        multiply_onto(left, panel_at(column), (k > 0 ? out : base).from(row, place),
+                      out.from(row, place),
+                      {height, depth, std::min(kPanel, columns.count - column)});
       }
     }
   }
 }
 
-void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accumulate) {
+void multiply_large(const Tensor& a, const Tensor& b, Tile base, const Rows& out) {
   constexpr int64_t kMostRows = 1056;
   const int64_t threads = at::in_parallel_region() ? 1 : at::get_num_threads();
   int64_t height = even_part(out.count, kMostRows, 6);
@@ -103,8 +105,9 @@ void multiply_large(const Tensor& a, const Tensor& b, const Rows& out, bool accu
   for_each_task(tasks(), [&](int64_t task) HWY_ATTR {
     const int64_t row = task / across * height;
     const int64_t column = task % across * width;
-    multiply_block(left, right, out, {row, std::min(height, out.count - row)},
-                   {column, std::min(width, out.width - column)}, a.size(1), accumulate);
+    multiply_block(left, right, base, {out.data, out.width},
+                   {row, std::min(height, out.count - row)},
+                   {column, std::min(width, out.width - column)}, a.size(1));
   });
 }
 
@@ -144,24 +147,15 @@ Tensor pack_panels(const Tensor& b) {
   return panels;
 }
 
-void multiply_packed(const Rows& a, const Tensor& panels, const Rows& out, bool accumulate) {
-  constexpr int64_t kColumnsPerTask = 64;
-  constexpr int64_t kRowsPerTask = 3 * kStrip;
+void multiply_packed(const Rows& a, const Tensor& panels, Tile base, const Rows& out) {
   auto* packed = panels.data_ptr<float>();
   const int64_t depth_step = even_part(a.width, kDepth, 4);
-  const int64_t across = divide_up(out.width, kColumnsPerTask);
-  for_each_task(across * divide_up(out.count, kRowsPerTask), [&](int64_t task) HWY_ATTR {
-    const int64_t row = task / across * kRowsPerTask;
-    const int64_t first = task % across * kColumnsPerTask;
-    const int64_t end = std::min(first + kColumnsPerTask, out.width);
-    for (int64_t column = first; column < end; column += kPanel) {
-      for (int64_t k = 0; k < a.width; k += depth_step) {
-        multiply(plain({a[row] + k, a.width}), {packed + column * a.width + k * kPanel, kPanel},
-                 {out[row] + column, out.width},
-                 {std::min(kRowsPerTask, out.count - row), std::min(depth_step, a.width - k),
-                  std::min(kPanel, end - column)},
-                 accumulate || k > 0);
-      }
+  for_each_panel(out, [&](int64_t row, int64_t column, int64_t rows, int64_t columns) HWY_ATTR {
+    const Tile to{out[row] + column, out.width};
+    for (int64_t k = 0; k < a.width; k += depth_step) {
+      multiply_onto(plain({a[row] + k, a.width}), {packed + column * a.width + k * kPanel, kPanel},
+                    k > 0 ? to : base.from(row, column), to,
+                    {rows, std::min(depth_step, a.width - k), columns});
     }
   });
 }
@@ -177,18 +171,32 @@ HWY_EXPORT(multiply_symmetric);
 HWY_EXPORT(pack_panels);
 HWY_EXPORT(multiply_packed);
 
-Tensor CpuBackend::prepare_factor(const Tensor& b) const {
-  return HWY_DYNAMIC_DISPATCH(pack_panels)(b);
+namespace {
+
+// out = a b + base, however `b` is laid out.
+void multiply_any(const Tensor& a, const Tensor& b, Tile base, const Rows& out) {
+  if (b.scalar_type() == at::kChar) {
+    multiply_quantised(Rows(a), b, base, out);
+  } else if (b.dim() == 3) {
+    HWY_DYNAMIC_DISPATCH(multiply_packed)(Rows(a), b, base, out);
+  } else {
+    HWY_DYNAMIC_DISPATCH(multiply_large)(a, b, base, out);
+  }
+}
+
+}  // namespace
+
+Tensor CpuBackend::prepare_factor(const Tensor& b, Packing packing) const {
+  return packing == Packing::int8 ? quantise_factor(b) : HWY_DYNAMIC_DISPATCH(pack_panels)(b);
 }
 
 void CpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
                           bool accumulate) const {
-  if (b.dim() == 3) {
-    HWY_DYNAMIC_DISPATCH(multiply_packed)(Rows(a), b, Rows(out), accumulate);
-  } else if (a.numel() == 0 || b.numel() == 0) {
-    Backend::multiply(a, b, out, accumulate);
-  } else {
-    HWY_DYNAMIC_DISPATCH(multiply_large)(a, b, Rows(out), accumulate);
+  const Rows rows(out);
+  if (a.numel() > 0 && b.numel() > 0) {
+    multiply_any(a, b, accumulate ? Tile{rows.data, rows.width} : Tile(), rows);
+  } else if (!accumulate) {
+    out.zero_();
   }
 }
 
@@ -206,7 +214,7 @@ Tensor CpuBackend::multiply_each(const Tensor& a, const Tensor& b, Product produ
 
 void CpuBackend::multiply_add(const Tensor& a, const Tensor& b, const Tensor& bias,
                               Tensor& out) const {
-  multiply(a, b, out.copy_(bias), /*accumulate=*/true);
+  if (out.numel() > 0) multiply_any(a, b, {bias.data_ptr<float>(), 0}, Rows(out));
 }
 
 }  // namespace tarjuma::cpu

@@ -12,19 +12,14 @@
 
 #include <array>
 
+#include "trainer/kernels/cpu/cpu_backend.h"
+#include "trainer/kernels/cpu/threads.h"
 #include "trainer/kernels/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tarjuma::cpu::HWY_NAMESPACE {
 
 constexpr int64_t whole_vectors(int64_t count) { return divide_up(count, kLanes) * kLanes; }
-
-struct Tile {
-  float* data;
-  int64_t stride;
-
-  float* operator[](int64_t row) const { return data + row * stride; }
-};
 
 // The left factor of a product. It is read a value at a time, so transposing it is free.
 struct Factor {
@@ -48,10 +43,11 @@ constexpr int64_t kPanel = (kHas32Registers ? 4 : 2) * kLanes;
 // A block of sums stays in registers through the whole depth. Rows that are left over make one
 // lower block.
 template <int Height, int Vectors>
-HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool accumulate) {
+HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile base, Tile out, Extent extent) {
   const Place<false> last{(Vectors - 1) * kLanes,
                           static_cast<size_t>(extent.columns - (Vectors - 1) * kLanes)};
   const auto is_whole = [&](int v) { return v + 1 < Vectors || last.count == kLanes; };
+  const bool has_base = base.data != nullptr;
   for (; extent.rows >= Height; extent.rows -= Height) {
     Floats sums[Height][Vectors];  // NOLINT(modernize-avoid-c-arrays): keeps vector attributes.
     HWY_UNROLL(8)
@@ -79,31 +75,51 @@ HWY_NOINLINE void multiply_panel(Factor a, Tile b, Tile out, Extent extent, bool
       for (int v = 0; v < Vectors; ++v) {
         float* to = out[r] + v * kLanes;
         if (is_whole(v)) {
-          store(accumulate ? sums[r][v] + load(to) : sums[r][v], to);
+          store(has_base ? sums[r][v] + load(base[r] + v * kLanes) : sums[r][v], to);
         } else {
-          last.set(out[r], accumulate ? sums[r][v] + last.get(out[r]) : sums[r][v]);
+          last.set(out[r], has_base ? sums[r][v] + last.get(base[r]) : sums[r][v]);
         }
       }
     }
     a.data += Height * a.row_stride;
-    out.data = out[Height];
+    base = base.from(Height, 0);
+    out = out.from(Height, 0);
   }
   if constexpr (Height > 1) {
-    if (extent.rows > 0) multiply_panel<Height - 1, Vectors>(a, b, out, extent, accumulate);
+    if (extent.rows > 0) multiply_panel<Height - 1, Vectors>(a, b, base, out, extent);
   }
 }
 
-// out = a b, or out += a b. The rows of `b` must be readable up to a whole vector.
-inline void multiply(Factor a, Tile b, Tile out, Extent extent, bool accumulate = false) {
+// out = a b + base. The base may be nothing, `out` itself, or one row with a stride of zero.
+// The rows of `b` must be readable up to a whole vector.
+inline void multiply_onto(Factor a, Tile b, Tile base, Tile out, Extent extent) {
   constexpr std::array kByVectors{
       multiply_panel<8, 1>,      multiply_panel < kHas32Registers ? 8 : 6, 2 >, multiply_panel < 6,
       kHas32Registers ? 3 : 2 >, multiply_panel<6, kPanel / kLanes>};
   for (int64_t column = 0; column < extent.columns; column += kPanel) {
     const int64_t columns = HWY_MIN(kPanel, extent.columns - column);
-    kByVectors[(columns - 1) / kLanes](a, {b.data + column, b.stride},
-                                       {out.data + column, out.stride},
-                                       {extent.rows, extent.depth, columns}, accumulate);
+    kByVectors[(columns - 1) / kLanes](a, b.from(0, column), base.from(0, column),
+                                       out.from(0, column), {extent.rows, extent.depth, columns});
   }
+}
+
+inline void multiply(Factor a, Tile b, Tile out, Extent extent, bool accumulate = false) {
+  multiply_onto(a, b, accumulate ? out : Tile(), out, extent);
+}
+
+// Shares out a product whose right factor is in panels. `work` gets the row and column at which a
+// block starts, and then how many it has of each.
+void for_each_panel(const Rows& out, const auto& work) {
+  constexpr int64_t kColumnsPerTask = 64;
+  constexpr int64_t kRowsPerTask = 144;
+  const int64_t across = divide_up(out.width, kColumnsPerTask);
+  for_each_task(across * divide_up(out.count, kRowsPerTask), [&](int64_t task) HWY_ATTR {
+    const int64_t row = task / across * kRowsPerTask;
+    const int64_t first = task % across * kColumnsPerTask;
+    const int64_t end = HWY_MIN(first + kColumnsPerTask, out.width);
+    for (int64_t column = first; column < end; column += kPanel)
+      work(row, column, HWY_MIN(kRowsPerTask, out.count - row), HWY_MIN(kPanel, end - column));
+  });
 }
 
 // to[column][row] = from[row][column]

@@ -20,6 +20,12 @@ void set_product(const Tensor& a, const Tensor& b, const Tensor& out) {
   backend().multiply(a, b, out, /*accumulate=*/false);
 }
 
+// For a weight that each step multiplies by.
+Tensor prepare(const Parameter& weight, bool forward) {
+  if (forward && weight.is_packed()) return weight.packed;
+  return backend().prepare_factor(forward ? weight.value.t() : weight.value, Packing::exact);
+}
+
 Tensor zeros_like(const Tensor& x) { return x.new_zeros(x.sizes()); }
 
 // One layer's tracks. The caller puts its inputs' part into the gates.
@@ -77,8 +83,8 @@ LstmOutput lstm(const Tensor& x, const LstmLayer& layer, const Steps& steps) {
   const Tensor inputs = steps.at_all(track);
   const Tensor zeros = x.new_zeros({track.size(0) - inputs.size(0), layer.recurrent.value.size(1)});
   LayerRun run(layer, steps, zeros, zeros);
-  set_product(inputs, layer.input.value.t(), steps.at_all(run.gates));
-  const Tensor forward = backend().prepare_factor(layer.recurrent.value.t());
+  set_product(inputs, layer.input.factor(), steps.at_all(run.gates));
+  const Tensor forward = prepare(layer.recurrent, /*forward=*/true);
   for (int64_t step = 0; step < steps.count(); ++step) run.forward(step, forward);
 
   const std::vector outs =
@@ -88,7 +94,7 @@ LstmOutput lstm(const Tensor& x, const LstmLayer& layer, const Steps& steps) {
                    run.d_cell = zeros_like(run.cell);
                    run.steps.add_to_last(run.d_hidden, d_outs[1]);
                    run.steps.add_to_last(run.d_cell, d_outs[2]);
-                   const Tensor backward = backend().prepare_factor(run.weights.recurrent.value);
+                   const Tensor backward = prepare(run.weights.recurrent, /*forward=*/false);
                    for (int64_t step = run.steps.count(); step-- > 0;) run.backward(step, backward);
                    run.add_weight_gradients(inputs);
                    return std::vector{run.input_gradient(run.weights.input)};
@@ -97,14 +103,11 @@ LstmOutput lstm(const Tensor& x, const LstmLayer& layer, const Steps& steps) {
 }
 
 FeedingDecoder::Factors::Factors(const DecoderWeights& weights, bool forward) {
-  const auto prepare = [&](const Parameter& weight) {
-    return backend().prepare_factor(forward ? weight.value.t() : weight.value);
-  };
   for (const LstmLayer& layer : weights.layers) {
-    inputs.push_back(prepare(layer.input));
-    recurrents.push_back(prepare(layer.recurrent));
+    inputs.push_back(prepare(layer.input, forward));
+    recurrents.push_back(prepare(layer.recurrent, forward));
   }
-  combine = prepare(weights.combine);
+  combine = prepare(weights.combine, forward);
 }
 
 class FeedingDecoder::Run {
@@ -126,7 +129,7 @@ class FeedingDecoder::Run {
                            first[2 * i + 1].detach());
       outputs_.push_back(steps.track_from_first(first.back()));
     }
-    set_product(embedded_, weights_.embedded.value.t(), steps.at_all(layers_[0].gates));
+    set_product(embedded_, weights_.embedded.factor(), steps.at_all(layers_[0].gates));
     for (int64_t step = 0; step < steps.count(); ++step) forward(step, decoder.forward_);
   }
 
