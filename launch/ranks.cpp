@@ -34,8 +34,8 @@ int64_t launched_copies() {
 [[noreturn]] void fail_as_unjoined() {
   throw InputError(
       "the launcher started {} copies of tarjuma that MPI cannot join, so each would be rank 0. "
-      "Use "
-      "srun --mpi=pmix, or this mpirun: {}. If they are meant to be separate runs, add --ranks 1",
+      "Use srun --mpi=pmix, or this mpirun: {}. If they are meant to be separate runs, add --ranks "
+      "1",
       launched_copies(), mpirun_path());
 }
 

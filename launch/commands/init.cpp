@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "datasets/prepare/corpus_reader.h"
-
 #include "datasets/prepare/text_checks.h"
 #include "datasets/text/text_lines.h"
 #include "datasets/text/unicode.h"

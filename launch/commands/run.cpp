@@ -8,7 +8,6 @@
 #include "launch/recipe/changes.h"
 #include "launch/run_folder.h"
 #include "launch/signals.h"
-
 #include "trainer/loop/training.h"
 
 namespace tarjuma {

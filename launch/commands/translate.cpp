@@ -14,11 +14,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-// Greedy rows share no keys, so fewer of them fit in a processor's cache.
-int64_t fast_batch(const DeviceTraits& device, int64_t beam) {
-  return (beam == 1 && device.place.is_cpu() ? 2 : 4) * device.fast_micro_batch;
-}
-
 void translate(const Translator& translator, const TranslateOptions& options, Input& input,
                size_t window_bytes) {
   int64_t number = 0;
@@ -84,7 +79,7 @@ ExitCode translate_command(const TranslateOptions& options) {
   SearchOptions search = options.search;
   search.beam = std::max({search.beam, search.mbr, options.nbest});
   const int64_t batch_tokens =
-      options.batch_tokens > 0 ? options.batch_tokens : fast_batch(device->traits, search.beam);
+      options.batch_tokens > 0 ? options.batch_tokens : 4 * device->traits.fast_micro_batch;
   const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
                           batch_tokens);
   const Translator translator(searcher, models.options(), models.vocabulary(), models.factoring(),

@@ -9,7 +9,6 @@
 #include "datasets/tables/table.h"
 #include "datasets/text/languages.h"
 #include "datasets/text/unicode.h"
-
 #include "launch/recipe/names.h"
 #include "support/error.h"
 #include "support/files.h"

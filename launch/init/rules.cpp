@@ -162,7 +162,7 @@ std::string propose_training(const Situation& situation) {
     return proposal.model() + proposal.stage("translate", 1, situation.direction) +
            proposal.copying_first();
   return proposal.model() + proposal.stage("first", 0.4, "") + std::string(kSteadyRate) +
-         proposal.copying_first() + proposal.stage("translate", 0.55, situation.direction) +
+         proposal.copying_first() + proposal.stage("translate", 0.52, situation.direction) +
          proposal.back_translating();
 }
 

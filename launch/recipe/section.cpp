@@ -4,7 +4,6 @@
 #include <glob.h>
 
 #include <algorithm>
-
 #include <memory>
 #include <numeric>
 

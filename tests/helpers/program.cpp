@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <csignal>
-
 #include <utility>
 
 #include "launch/ranks.h"

@@ -127,7 +127,10 @@ std::vector<Hypotheses> Searcher::search(std::span<const Request> requests,
 
   // A step is too small to share out well, so on the CPU each thread takes whole batches.
   const bool is_on_cpu = &Backend::current() == &Backend::cpu();
-  const auto batches = make_batches(by_length, options.beam, is_on_cpu ? at::get_num_threads() : 1);
+  // Greedy rows share no keys, so only half as many fit in the cache.
+  const int64_t per_thread = options.beam == 1 ? 2 : 1;
+  const auto batches =
+      make_batches(by_length, options.beam, is_on_cpu ? per_thread * at::get_num_threads() : 1);
   if (is_on_cpu) {
     cpu::for_each_task(std::ssize(batches),
                        [&](int64_t index) { search_batch(batches[index], options); });
@@ -140,7 +143,7 @@ std::vector<Hypotheses> Searcher::search(std::span<const Request> requests,
 }
 
 std::vector<std::span<Beam*>> Searcher::make_batches(std::span<Beam*> beams, int64_t rows_each,
-                                                     int64_t threads) const {
+                                                     int64_t parts) const {
   // Short sentences count as longer, so that their logits fit too.
   const int64_t most_rows =
       std::max<int64_t>(Backend::current().logits_per_chunk() / 2 / bans_.numel(), 1);
@@ -150,7 +153,7 @@ std::vector<std::span<Beam*>> Searcher::make_batches(std::span<Beam*> beams, int
   };
   int64_t total = 0;
   for (const Beam* beam : beams) total += cost_of(beam);
-  const int64_t budget = divide_up(total, threads * divide_up(total + 1, batch_tokens_));
+  const int64_t budget = divide_up(total, parts * divide_up(total + 1, batch_tokens_));
   std::vector<std::span<Beam*>> batches;
   while (!beams.empty()) {
     size_t count = 0;

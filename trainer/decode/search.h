@@ -31,7 +31,7 @@ class Searcher {
 
  private:
   std::vector<std::span<Beam*>> make_batches(std::span<Beam*> beams, int64_t rows_each,
-                                             int64_t threads) const;
+                                             int64_t parts) const;
   void search_batch(std::span<Beam* const> batch, const SearchOptions& options) const;
 
   const Decodable& model_;

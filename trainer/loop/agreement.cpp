@@ -30,8 +30,7 @@ void check_weights_agree(Communicator& ranks, const Tensor& weights) {
       if (gap("sums") + gap("norms") <= kTolerance * first["norms"][i].get<double>()) continue;
       throw ResumableError(
           "the weights of rank {} on {} differ from those of rank 0 on {}, so memory or the "
-          "network "
-          "is at fault. They were not saved: run the command again to go on from the last "
+          "network is at fault. They were not saved: run the command again to go on from the last "
           "checkpoint",
           rank, other["host"].get<std::string>(), first["host"].get<std::string>());
     }

@@ -73,39 +73,50 @@ void check_synthesis(const Job& job, const StageOptions& stage, const ModelOptio
   }
 }
 
+void check_positions(const Source& source, const ModelOptions& model) {
+  if (source.positions() <= model.positions) return;
+  throw InputError(
+      "corpus {} gives sequences of {} positions, and the model has {}. Raise "
+      "model.positions, or lower stream_length or prepare.max_length",
+      source.corpus().name, source.positions(), model.positions);
+}
+
+// Denoising both languages must not make a model of one direction claim the other.
+void note_direction(const Source& source, const SamplingOptions& sampling, ModelOptions& model) {
+  bool reads = !source.serves(Objective::denoise);
+  bool writes = reads;
+  for (const std::string& other : model.languages) {
+    reads = reads || sampling.has_direction(source.from(), other);
+    writes = writes || sampling.has_direction(other, source.to());
+  }
+  if (reads) note_lengths(model.reads[source.from()], source, source.from());
+  if (writes) note_lengths(model.writes[source.to()], source, source.to());
+}
+
+// Makes `model` what the stage trains. Returns the stage's longest sequence.
+int64_t plan_stage(const Job& job, const StageOptions& stage, ModelOptions& model) {
+  if (stage.synthetic_lines > 0) check_synthesis(job, stage, model);
+  int64_t longest = 0;
+  const Sampler sampler(job.data, stage.sampling, Key(0));
+  for (const Source& source : sampler.sources()) {
+    check_positions(source, model);
+    longest = std::max(longest, source.longest_sequence());
+    if (source.serves(Objective::mlm) || source.serves(Objective::tlm)) continue;
+    model.decoder_layers = job.options.model.decoder_layers;
+    note_direction(source, stage.sampling, model);
+  }
+  for (const Source& source : find_sources(job.data, Role::valid, stage.sampling))
+    longest = std::max(longest, std::min(source.longest_sequence(), 2 * model.positions));
+  return longest;
+}
+
 }  // namespace
 
 Plan::Plan(const Job& job) {
   ModelOptions model = first_model(job);
   for (const StageOptions& stage : job.options.stages) {
     try {
-      if (stage.synthetic_lines > 0) check_synthesis(job, stage, model);
-      const Sampler sampler(job.data, stage.sampling, Key(0));
-      for (const Source& source : sampler.sources()) {
-        if (source.positions() > model.positions) {
-          throw InputError(
-              "corpus {} gives sequences of {} positions, and the model has {}. Raise "
-              "model.positions, or lower stream_length or prepare.max_length",
-              source.corpus().name, source.positions(), model.positions);
-        }
-        longest_sequence = std::max(longest_sequence, source.longest_sequence());
-        if (source.serves(Objective::mlm) || source.serves(Objective::tlm)) continue;
-        model.decoder_layers = job.options.model.decoder_layers;
-        // Denoising both languages must not make a model of one direction claim the other.
-        const auto has_direction = [&](bool is_from) {
-          return !source.serves(Objective::denoise) ||
-                 std::ranges::any_of(model.languages, [&](const std::string& other) {
-                   return is_from ? stage.sampling.has_direction(source.from(), other)
-                                  : stage.sampling.has_direction(other, source.to());
-                 });
-        };
-        if (has_direction(true)) note_lengths(model.reads[source.from()], source, source.from());
-        if (has_direction(false)) note_lengths(model.writes[source.to()], source, source.to());
-      }
-      for (const Source& source : find_sources(job.data, Role::valid, stage.sampling)) {
-        longest_sequence =
-            std::max(longest_sequence, std::min(source.longest_sequence(), 2 * model.positions));
-      }
+      longest_sequence = std::max(longest_sequence, plan_stage(job, stage, model));
     } catch (const InputError& error) {
       throw InputError("stage {}: {}", stage.name, error.what());
     }

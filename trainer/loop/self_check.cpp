@@ -7,11 +7,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "datasets/factors/factor_ids.h"
 #include "support/error.h"
 #include "trainer/kernels/operations.h"
 #include "trainer/loop/batch_runner.h"
-
-#include "datasets/factors/factor_ids.h"
 #include "trainer/model/network.h"
 
 namespace tarjuma {

@@ -5,12 +5,11 @@
 #include <array>
 #include <cmath>
 
+#include "support/activity.h"
 #include "support/error.h"
 #include "support/stop.h"
-#include "trainer/loop/schedule.h"
-
-#include "support/activity.h"
 #include "trainer/loop/agreement.h"
+#include "trainer/loop/schedule.h"
 #include "trainer/model/safetensors.h"
 #include "trainer/report/report.h"
 

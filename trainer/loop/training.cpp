@@ -20,6 +20,18 @@
 namespace tarjuma {
 namespace {
 
+// For each parameter.
+int64_t bytes_beyond_adam(const Job& job, const OptimiserOptions& optimiser,
+                          const ModelOptions& model) {
+  int64_t bytes = 0;
+  if (optimiser.kind == OptimiserKind::sgd) bytes -= 8;    // No moments.
+  if (optimiser.kind == OptimiserKind::muon) bytes += 16;  // Work space.
+  if (optimiser.average > 0) bytes += 4;
+  if (job.gradients_sent_as != at::kFloat) bytes += 2;
+  if (model.is_recurrent()) bytes += 4;  // Prepared copies of some weights.
+  return bytes;
+}
+
 int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
   const StageOptions& options = job.options.stages[stage];
   Parameters unallocated(at::kCPU);
@@ -29,16 +41,11 @@ int64_t fit_micro_batch(const Job& job, const Plan& plan, size_t stage) {
       std::ranges::any_of(std::views::keys(options.sampling.objectives), has_source);
   const int64_t stacks = translates ? 2 : 1;
   const int64_t steps = model.is_recurrent() ? 4 : 1;  // A step has only one row of each sentence.
-  // SGD has no moments, Muon needs work space, and an LSTM holds prepared copies of some weights.
   const ModelSize size{.parameters = unallocated.length(),
                        .activations_per_token = activations,
                        .vocabulary = model.vocabulary_size,
                        .parts = stacks * steps,
-                       .extra_bytes = (options.optimiser.average > 0 ? 4 : 0) +
-                                      (job.gradients_sent_as == at::kFloat ? 0 : 2) -
-                                      (options.optimiser.kind == OptimiserKind::sgd ? 8 : 0) +
-                                      (model.is_recurrent() ? 4 : 0) +
-                                      (options.optimiser.kind == OptimiserKind::muon ? 16 : 0)};
+                       .extra_bytes = bytes_beyond_adam(job, options.optimiser, model)};
   return std::min(choose_micro_batch(size, job.device.traits, plan.longest_sequence),
                   micro_batch_cap(job.folder));
 }

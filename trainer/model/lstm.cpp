@@ -118,7 +118,6 @@ class Lstm::Stepping : public Decoding {
       : model_(model),
         place_(model.languages_.value.device()),
         decoder_(model.decoder_),
-
         tagging_(model.factors_, prompts) {
     Batch batch;
     std::vector<int32_t> languages;
@@ -153,7 +152,6 @@ class Lstm::Stepping : public Decoding {
   const Lstm& model_;
   at::Device place_;
   kernels::FeedingDecoder decoder_;
-
   FactorTables::Tagging tagging_;
   Encoded encoded_;  // By row, with the decoder's latest states.
   Tensor languages_;
