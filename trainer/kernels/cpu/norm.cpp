@@ -22,13 +22,18 @@ void normalise(const Backend::Norm& norm, const Rows& x, const Rows& residual, f
   const float* bias = norm.affine.bias.value.data_ptr<float>();
   const auto width = static_cast<float>(x.width);
   for_each_row(x.count, x.width, [&](int64_t row) HWY_ATTR {
+    // Copies, since a vector store might change whatever is reached through a reference.
+    const Masks own_masks = masks;
     const uint32_t seed = masks.seed(row);
+    const float* from = x[row];
+    const float* added = residual[row];
+    float* kept = sums[row];
     float* saved = standardised[row];
     Floats total = all(0);
-    along(x.width, [&](auto at) HWY_ATTR {
-      Floats sum = at.get(x[row]) * masks.along_row(seed, at.column);
-      if (residual.data != nullptr) sum += at.get(residual[row]);
-      if (sums.data != nullptr) at.set(sums[row], sum);
+    along(x.width, [=, &total](auto at) HWY_ATTR {
+      Floats sum = at.get(from) * own_masks.along_row(seed, at.column);
+      if (added != nullptr) sum += at.get(added);
+      if (kept != nullptr) at.set(kept, sum);
       at.set(saved, sum);
       total += sum;
     });
@@ -40,10 +45,10 @@ void normalise(const Backend::Norm& norm, const Rows& x, const Rows& residual, f
     });
     inverse_deviations[row] = 1 / std::sqrt(sum_of(squares) / width + epsilon);
     const Floats scale = all(inverse_deviations[row]);
-    along(x.width, [&](auto at) HWY_ATTR {
+    along(x.width, [=, to = out[row]](auto at) HWY_ATTR {
       const Floats standard = (at.get(saved) - mean) * scale;
       at.set(saved, standard);
-      at.set(out[row], hn::MulAdd(standard, at.get(gain), at.get(bias)));
+      at.set(to, hn::MulAdd(standard, at.get(gain), at.get(bias)));
     });
   });
 }
