@@ -32,7 +32,8 @@ struct Operand {
   }
 
   Tile from(int64_t row, int64_t column) const {
-    return is_transposed ? stored.from(column, row) : stored.from(row, column);
+    if (is_transposed) std::swap(row, column);
+    return stored.from(row, column);
   }
 
   // Writes some of its columns as a panel.

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -163,15 +162,14 @@ HWY_NOINLINE void multiply_bytes(RoundedRows a, Panel b, Tile base, Tile out, Ex
 
 void multiply_rounded(const Rows& a, const Tensor& panels, Tile base, const Rows& out) {
   const int64_t stride = whole_vectors(a.width);
-  const auto bytes = std::make_unique_for_overwrite<uint8_t[]>(
-      a.count * stride);  // NOLINT(modernize-avoid-c-arrays)
+  std::vector<uint8_t> bytes(a.count * stride);
   std::vector<Range> ranges(a.count);
   for_each_row(a.count, a.width, [&](int64_t row) HWY_ATTR {
     const auto [lowest, highest] = extremes_of(a[row], a.width);
     ranges[row] = {lowest, (highest - lowest) / 255};
     round_to(a[row], a.width, ranges[row], &bytes[row * stride]);
   });
-  const RoundedRows rounded{bytes.get(), stride, ranges.data()};
+  const RoundedRows rounded{bytes.data(), stride, ranges.data()};
   for_each_panel(out, [&](int64_t row, int64_t column, int64_t rows, int64_t columns) HWY_ATTR {
     multiply_bytes<kHas32Registers ? 6 : 4>(rounded.from(row), {panels, column},
                                             base.from(row, column), {out[row] + column, out.width},
