@@ -14,10 +14,16 @@ endif()
 
 set(home lib/tarjuma)
 set(environment ${TARJUMA_ENVIRONMENT})
+# MPI's flags would put the environment first in the run path, before the installed libraries.
+set_property(TARGET MPI::MPI_CXX PROPERTY INTERFACE_LINK_OPTIONS "")
+# One run path for both places. To leave room for another, CMake would add the current folder to it.
+set_target_properties(tarjuma tarjuma_mpi PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+set_property(TARGET tarjuma APPEND PROPERTY INSTALL_RPATH $<TARGET_FILE_DIR:tarjuma_mpi>)
 install(TARGETS tarjuma tarjuma_mpi RUNTIME DESTINATION ${home}/bin LIBRARY DESTINATION ${home}/lib)
 install(PROGRAMS cmake/tarjuma-mpirun DESTINATION ${home}/bin)
 install(DIRECTORY ${environment}/share/openmpi ${environment}/share/pmix ${environment}/share/prte
   DESTINATION ${home}/share PATTERN rst EXCLUDE)
+install(DIRECTORY ${environment}/lib/pmix DESTINATION ${home}/lib FILES_MATCHING PATTERN *zlib.so)
 
 # MKL picks its kernels, and LibTorch its link to the driver, only when they run.
 file(GLOB loaded_late LIST_DIRECTORIES false
