@@ -76,12 +76,12 @@ ExitCode translate_command(const TranslateOptions& options) {
   const LoadedModels models(folders, {options.from, options.to}, device->traits);
   if (!device->traits.place.is_cpu()) check_device(*device, models.options());
   const Ensemble ensemble = models.ensemble();
-  SearchOptions search = options.search;
-  search.beam = std::max({search.beam, search.mbr, options.nbest});
   const int64_t batch_tokens =
       options.batch_tokens > 0 ? options.batch_tokens : 4 * device->traits.fast_micro_batch;
   const Searcher searcher(ensemble, Alphabet::of(models.vocabulary()), device->traits.place,
                           batch_tokens);
+  SearchOptions search = options.search;
+  search.beam = std::max({search.beam, search.mbr, options.nbest});
   const Translator translator(searcher, models.options(), models.vocabulary(), models.factoring(),
                               models.direction(), search);
 
