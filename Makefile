@@ -95,10 +95,12 @@ bench-commands: all .env-ctranslate2/.complete | $(MODEL)
 	$(PEERS) bench/scoring.py build/tarjuma $(addprefix $(CORPORA)/scoring/,ref.hi GTCOM.hi MS-EgDC.hi Online-G.hi)
 	$(PEERS) bench/growth.py build/tarjuma $(MODEL) $(HI_MR)/train.hi.xz
 
+# Its size is fixed, so that a change to init's rules does not change the benchmark.
 build/hi-mr/model:
 	build/tarjuma init --train $(HI_MR)/train.hi.xz $(HI_MR)/train.mr.xz --valid $(HI_MR)/valid.hi $(HI_MR)/valid.mr \
 	  --from hi --to mr --time 7m > build/hi-mr.toml
-	build/tarjuma run build/hi-mr.toml --out build/hi-mr
+	build/tarjuma run build/hi-mr.toml --out build/hi-mr \
+	  --set vocabulary.size=2000 --set model.layers=3 --set model.decoder_layers=2
 
 bench-ranks: all .env-peers/.complete
 	.env-peers/bin/python bench/scaling.py build/tarjuma

@@ -11,6 +11,7 @@ namespace tarjuma {
 namespace {
 
 struct Size {
+  double least_core_seconds;
   int layers;
   int decoder_layers;
   int width;
@@ -26,31 +27,27 @@ struct Size {
   double operations_per_token() const { return 3 * parameters(); }
 };
 
-constexpr std::array<Size, 6> kSizes{{{2, 1, 128, 1500, 2048, 6e-3},
-                                      {3, 2, 128, 2000, 2048, 6e-3},
-                                      {4, 2, 192, 3000, 4096, 4e-3},
-                                      {6, 3, 256, 4000, 4096, 3e-3},
-                                      {6, 3, 384, 8000, 8192, 2e-3},
-                                      {8, 4, 512, 16000, 16384, 2e-3}}};
+constexpr std::array<Size, 6> kSizes{{{0, 2, 1, 128, 1500, 2048, 6e-3},
+                                      {200, 2, 3, 128, 4000, 2048, 6e-3},
+                                      {2400, 4, 4, 128, 4000, 4096, 4e-3},
+                                      {20'000, 4, 4, 256, 6000, 4096, 3e-3},
+                                      {180'000, 6, 4, 384, 8000, 8192, 2e-3},
+                                      {600'000, 6, 6, 512, 16000, 16384, 2e-3}}};
 
-constexpr double kCharactersInAToken = 2.8;
+constexpr double kCharactersInAToken = 3.2;
+constexpr double kOperationsInACoreSecond = 4e10;
 
-double count_tokens(const Situation& situation, const Size& size) {
-  constexpr double kOperationsOfACore = 4e10;  // In a second.
-  constexpr double kOperationsOfAGpu = 3e12;
-  const double rate = situation.has_gpu ? kOperationsOfAGpu : kOperationsOfACore * situation.cores;
-  return situation.seconds * rate / size.operations_per_token();
+double count_core_seconds(const Situation& situation) {
+  constexpr int kCoresInAGpu = 75;
+  return situation.seconds * (situation.has_gpu ? kCoresInAGpu : situation.cores);
 }
 
-// The largest that both the time and the text can feed.
+// The largest that both the time and the text can feed, at a character for each parameter.
 Size choose_size(const Situation& situation) {
-  constexpr double kTokensForAParameter = 10;
-  constexpr double kCharactersForAParameter = 1;
   Size chosen = kSizes[0];
   for (const Size& size : kSizes) {
-    const double characters = situation.parallel_characters + situation.mono_characters;
-    if (count_tokens(situation, size) >= kTokensForAParameter * size.parameters() &&
-        characters >= kCharactersForAParameter * size.parameters())
+    if (count_core_seconds(situation) >= size.least_core_seconds &&
+        situation.parallel_characters + situation.mono_characters >= size.parameters())
       chosen = size;
   }
   return chosen;
@@ -75,7 +72,7 @@ average = 300  # Which makes up for that here.
 struct Proposal {
   const Situation& situation;
   Size size = choose_size(situation);
-  double tokens = count_tokens(situation, size);
+  double tokens = count_core_seconds(situation) * kOperationsInACoreSecond / size.operations_per_token();
   bool has_both_directions = situation.direction.empty();
   double passes =
       tokens * kCharactersInAToken / situation.parallel_characters / (has_both_directions ? 2 : 1);
@@ -83,12 +80,12 @@ struct Proposal {
   double updates = tokens / batch_tokens;
 
   std::string model() const {
-    constexpr double kCharactersForAPiece = 500;
+    constexpr double kCharactersForAPiece = 1000;
     constexpr std::string_view kText = R"(
 [vocabulary]
 size = {}  # Small, so that each piece is seen often.
 
-[model]  # A deep encoder and a shallow decoder.
+[model]
 type = "transformer"
 layers = {}
 decoder_layers = {}
@@ -101,7 +98,7 @@ dropout = {}
         100 * std::round(situation.parallel_characters / kCharactersForAPiece / 100);
     return fmt::format(kText, std::clamp<double>(pieces, 500, size.pieces), size.layers,
                        size.decoder_layers, size.width, size.width / 64, 2 * size.width,
-                       choose_dropout(passes));
+                       choose_dropout(passes / (1 + synthetic_pairs_for_a_real_one())));
   }
 
   std::string stage(const char* name, double share, const std::string& direction) const {
@@ -143,13 +140,18 @@ noise_mask = 0
            situation.mono_characters >= situation.parallel_characters / 20;
   }
 
-  // With no more synthetic text than there is real.
+  double synthetic_pairs_for_a_real_one() const {
+    const double targets = situation.parallel_characters / (has_both_directions ? 1 : 2);
+    return gains_from_back_translation() ? std::min(1.0, situation.mono_characters / targets) : 0;
+  }
+
+  // With no more synthetic text in a language than there is real.
   std::string back_translating() const {
     constexpr std::string_view kText = R"(objectives = ["mt"]
 decay = 1
 synthetic_lines = {}  # The first stage's model translates these back, in the time left over.
 )";
-    const double part = std::min(1.0, situation.parallel_characters / situation.mono_characters);
+    const double part = std::min(1.0, situation.parallel_characters / 2 / situation.mono_characters);
     return fmt::format(kText, std::ceil(part * situation.mono_lines));
   }
 };
@@ -162,7 +164,7 @@ std::string propose_training(const Situation& situation) {
     return proposal.model() + proposal.stage("translate", 1, situation.direction) +
            proposal.copying_first();
   return proposal.model() + proposal.stage("first", 0.4, "") + std::string(kSteadyRate) +
-         proposal.copying_first() + proposal.stage("translate", 0.52, situation.direction) +
+         proposal.copying_first() + proposal.stage("translate", 0.53, situation.direction) +
          proposal.back_translating();
 }
 

@@ -73,6 +73,16 @@ TEST_F(Init, SpendsTheTimeItIsGivenOnTheDirectionAskedFor) {
   }
 }
 
+TEST_F(Init, BackTranslatesNoMoreOfALanguageThanThePairsHold) {
+  const std::string side = read_file(path("text/train.mr"));
+  write("text/much.mr", side + side + side + side);
+  const std::vector stages =
+      init({"--train", "train.hi", "train.mr", "--mono", "much.mr", "--time", "1h"})
+          .training.stages;
+  ASSERT_EQ(stages.size(), 2);
+  EXPECT_NEAR(stages[1].synthetic_lines, 75, 5);
+}
+
 TEST_F(Init, MistakesAreNamed) {
   write("text/corpus", "a\n");
   write("text/a.csv", "a,b,c\n");
