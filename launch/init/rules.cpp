@@ -72,7 +72,8 @@ average = 300  # Which makes up for that here.
 struct Proposal {
   const Situation& situation;
   Size size = choose_size(situation);
-  double tokens = count_core_seconds(situation) * kOperationsInACoreSecond / size.operations_per_token();
+  double tokens =
+      count_core_seconds(situation) * kOperationsInACoreSecond / size.operations_per_token();
   bool has_both_directions = situation.direction.empty();
   double passes =
       tokens * kCharactersInAToken / situation.parallel_characters / (has_both_directions ? 2 : 1);
@@ -151,7 +152,8 @@ noise_mask = 0
 decay = 1
 synthetic_lines = {}  # The first stage's model translates these back, in the time left over.
 )";
-    const double part = std::min(1.0, situation.parallel_characters / 2 / situation.mono_characters);
+    const double part =
+        std::min(1.0, situation.parallel_characters / 2 / situation.mono_characters);
     return fmt::format(kText, std::ceil(part * situation.mono_lines));
   }
 };
