@@ -57,13 +57,14 @@ TIDY = .env-lint/bin/clang-tidy --quiet
 TIDY_FLAGS = --gcc-toolchain="$(CURDIR)/$(ENV)" --target=x86_64-conda-linux-gnu \
   --sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
 
+# CMake leaves out the environment's headers where gcc finds them by itself, so clang is told.
 lint: configure .env-lint/.complete
 	@.env-lint/bin/clang-format --dry-run --Werror $(SOURCES)
 	.env-lint/bin/ruff format --check bench
 	.env-lint/bin/ruff check bench
 	.env-lint/bin/mypy bench
 	@printf '%s\n' $(filter %.cpp,$(filter-out $(NOT_BUILT),$(SOURCES))) | xargs -n 1 -P $(JOBS) \
-	  $(TIDY) -p $(BUILD) --extra-arg=-DHWY_COMPILE_ONLY_STATIC \
+	  $(TIDY) -p $(BUILD) --extra-arg=-DHWY_COMPILE_ONLY_STATIC --extra-arg=-isystem"$(CURDIR)/$(ENV)/include" \
 	  --extra-arg=--gcc-toolchain="$(CURDIR)/$(ENV)" --extra-arg=--sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
 ifeq ($(CUDA),1)
 	$(TIDY) $(filter %.cu,$(SOURCES)) -- -std=c++20 -I. --cuda-host-only -Wno-unknown-cuda-version \
