@@ -11,7 +11,7 @@ ifeq ($(CUDA),1)
 else
   ENV := .env
   BUILD := build/cpu
-  NOT_BUILT := %.cu comm/nccl_communicator.cpp trainer/devices/cuda_device.cpp
+  NOT_BUILT := %.cu comm/nccl_communicator.cpp trainer/devices/cuda_%.cpp
 endif
 export PATH := $(CURDIR)/$(ENV)/bin:$(PATH)
 

@@ -13,6 +13,7 @@ add_library(tarjuma_trainer
   export/exported_model.cpp
   export/tensorboard.cpp
   export/transformers.cpp
+  kernels/aside.cpp
   kernels/backend.cpp
   kernels/cpu/attention.cpp
   kernels/cpu/decoding.cpp
@@ -22,7 +23,7 @@ add_library(tarjuma_trainer
   kernels/cpu/norm.cpp
   kernels/cpu/optimiser.cpp
   kernels/cpu/products.cpp
-    kernels/cpu/quantised.cpp
+  kernels/cpu/quantised.cpp
   kernels/cpu/threads.cpp
   kernels/cuda/attention.cpp
   kernels/cuda/gpu_backend.cpp
@@ -94,6 +95,6 @@ if(TARJUMA_CUDA)
   target_include_directories(tarjuma_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(tarjuma_cuda_kernels PRIVATE
     --expt-relaxed-constexpr -Wno-deprecated-gpu-targets -Xcompiler=-Wall,-Wextra,-Wshadow)
-  target_sources(tarjuma_trainer PRIVATE devices/cuda_device.cpp)
+  target_sources(tarjuma_trainer PRIVATE devices/cuda_device.cpp devices/cuda_graph.cpp)
   target_link_libraries(tarjuma_trainer PRIVATE tarjuma_cuda_kernels cuda_headers)
 endif()

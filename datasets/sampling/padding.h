@@ -15,7 +15,6 @@ struct BatchShape {
   int64_t source_rows;
   int64_t predictions;
   int64_t sequences;
-  int64_t longest;  // At least the rows, and the predictions, of any sequence.
 
   auto operator<=>(const BatchShape&) const = default;
 };
@@ -23,8 +22,7 @@ struct BatchShape {
 // Rounds up, so that a stage's batches fall into a few shapes.
 BatchShape padded_shape(const Batch& batch);
 
-// Every row and prediction that is added belongs to a sequence: flash attention leaves rows outside
-// all sequences unwritten, and their gradients could be NaN.
+// The rows and predictions that are added belong to no sequence, and the sequences are empty.
 Batch pad(Batch batch, const BatchShape& shape);
 
 }  // namespace tarjuma

@@ -285,7 +285,7 @@ TEST_F(Sampling, TheLoaderKeepsOrderAndPassesOnErrors) {
   EXPECT_THAT(refusal_of([&] { Loader(sampler, 1, 1000).next(); }), HasSubstr(".h5: cannot open"));
 }
 
-TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
+TEST_F(Sampling, PaddedBatchesTakeFewShapesAndKeepTheirSequences) {
   sampling_ = {.objectives = {{Objective::mlm, 1}, {Objective::tlm, 1}}};
   Sampler sampler(data_, sampling_, Key(1));
   std::set<BatchShape> shapes;
@@ -296,9 +296,8 @@ TEST_F(Sampling, PaddedBatchesTakeFewShapesAndLeaveNoRowOutsideASequence) {
     shapes.insert(shape);
     EXPECT_LT(shape.rows, 1.13 * static_cast<double>(batch.tokens.size()));
     EXPECT_EQ(std::ssize(padded.offsets), shape.sequences + 1);
-    EXPECT_EQ(padded.offsets.back(), shape.rows);
-    EXPECT_EQ(padded.predicted_offsets.back(), shape.predictions);
-    EXPECT_LE(padded.longest(), shape.longest);
+    EXPECT_EQ(padded.offsets.back(), batch.offsets.back());
+    EXPECT_EQ(padded.predicted_offsets.back(), batch.predicted_offsets.back());
     EXPECT_EQ(shape.predictions - std::ranges::count(padded.targets, kNoTarget),
               std::ssize(batch.targets));
   }

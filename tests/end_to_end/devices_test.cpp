@@ -16,26 +16,23 @@ class Programs : public ProgramTest, public testing::WithParamInterface<std::str
     ProgramTest::SetUp();
   }
 
-  // Flash attention draws other masks than the CPU.
-  Words plain_{"model.attention_dropout=0"};
   Words device_{"--device", GetParam() == "Cpu" ? "cpu" : "cuda", "--precision",
                 GetParam() == "CudaAuto" ? "auto" : "fp32"};
-  Words on_device_ = plain_ + device_;
   double tolerance_ = GetParam() == "CudaAuto" ? 0.05 : 1e-3;
 };
 INSTANTIATE_TEST_SUITE_P(On, Programs, testing::Values("Cpu", "CudaFp32", "CudaAuto"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Programs, ResumeAndGiveTheCpusLosses) {
-  run("cpu", plain_);
-  run("device", on_device_ + Words{"stage.b.steps=11"});
-  EXPECT_THAT(run("device", on_device_).output, HasSubstr("resuming after step 11"));
+  run("cpu");
+  run("device", device_ + Words{"stage.b.steps=11"});
+  EXPECT_THAT(run("device", device_).output, HasSubstr("resuming after step 11"));
   EXPECT_THAT(losses("device"), Pointwise(DoubleNear(tolerance_), losses("cpu")));
 }
 
 TEST_P(Programs, BackTranslationLearnsAndIsValidatedAsTranslation) {
-  run("out", on_device_ + Words{"stage.b.objectives=backtranslate",
-                                "corpus.2.files={mr=\"text/mono.mr\"}", "stage.b.average=4"});
+  run("out", device_ + Words{"stage.b.objectives=backtranslate",
+                             "corpus.2.files={mr=\"text/mono.mr\"}", "stage.b.average=4"});
   const std::vector<Json> validations = metrics("out", "valid");
   EXPECT_LT(losses("out").back(), losses("out")[30]);
   EXPECT_EQ(validations.back()["valid"][0].at("language"), "hi-mr");
@@ -75,9 +72,9 @@ stage = [{{ objectives = ["mt"], steps = 40, batch_tokens = 250, optimiser = "mu
 }
 
 TEST_P(Programs, TwoRanksGiveTheCpusLosses) {
-  run("cpu", plain_);
+  run("cpu");
   const auto rank = [&](const std::string& host) {
-    return Words{"-x", "NCCL_HOSTID=" + host} + program() + run_arguments("device", on_device_);
+    return Words{"-x", "NCCL_HOSTID=" + host} + program() + run_arguments("device", device_);
   };
   const Exit exit =
       Process(mpirun(1) + rank("first") + Words{":", "-np", "1"} + rank("second")).wait();

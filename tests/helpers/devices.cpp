@@ -1,6 +1,7 @@
 #include "tests/helpers/devices.h"
 
 #include <ATen/Context.h>
+#include <c10/core/GradMode.h>
 #include <hwy/targets.h>
 
 #include <array>
@@ -10,7 +11,9 @@
 
 #include "launch/ranks.h"
 #include "trainer/devices/gpus.h"
+#include "trainer/kernels/aside.h"
 #include "trainer/kernels/cuda/gpu_backend.h"
+#include "trainer/kernels/cuda/specialise.h"
 
 namespace tarjuma::tests {
 namespace {
@@ -44,13 +47,30 @@ struct HostGroup {
   }
 };
 
-class Rerun final : public Graph {
+struct Alone {
+  static constexpr int lanes = 1;
+  static constexpr int lane = 0;
+  static float sum(float value) { return value; }
+};
+
+template <typename Element, int Size>
+using HostTile = gpu::RowTile<Element, Size, Alone>;
+
+// Work aside is done as late as a GPU might do it.
+class Rerun final : public Graph, SideStreams {
  public:
   explicit Rerun(std::function<void()> work) : work_(std::move(work)) {}
-  void replay() override { work_(); }
+  void replay() override { with_side_streams(*this, work_); }
 
  private:
+  void start(int stream, const std::function<void()>& work) override { waiting_[stream] = work; }
+  void wait_for(int stream) override {
+    const c10::NoGradGuard no_gradients;
+    std::exchange(waiting_[stream], {})();
+  }
+
   std::function<void()> work_;
+  std::array<std::function<void()>, kCount> waiting_;
 };
 
 class EmulatedGpu final : public Device {
@@ -121,7 +141,7 @@ void launch_on_host(const gpu::Kernel& kernel) {
       });
     }
   };
-  std::visit(launch, kernel);
+  std::visit([&](const auto& work) { gpu::specialise<HostTile>(work, launch); }, kernel);
 }
 
 std::unique_ptr<Device> emulated_gpu(const Backend& backend, at::ScalarType precision) {
@@ -152,9 +172,5 @@ Device& test_device() {
 }
 
 double precision_of_device() { return test_device().traits.precision == at::kFloat ? 1e-5 : 2e-2; }
-
-bool draws_own_attention_masks() {
-  return test_device().traits.place.is_cuda() && test_device().traits.precision == at::kBFloat16;
-}
 
 }  // namespace tarjuma::tests

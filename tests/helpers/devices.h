@@ -41,7 +41,5 @@ class DeviceTest : public FolderTest, public testing::WithParamInterface<std::st
 Device& test_device();
 // The error to allow, relative to the largest value.
 double precision_of_device();
-// Flash attention does, so its dropout has no reference. The self-check tests it instead.
-bool draws_own_attention_masks();
 
 }  // namespace tarjuma::tests

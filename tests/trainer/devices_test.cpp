@@ -58,22 +58,19 @@ std::string finding_with() {
 }
 
 TEST(SelfCheck, NamesTheKernelThatIsWrong) {
-  using QueriesBackward = gpu::Attend<32, gpu::AttentionPass::queries_backward>;
-  using KeysBackward = gpu::Attend<32, gpu::AttentionPass::keys_backward>;
   constexpr auto kOtherMasks = [](auto& work) { ++work.masks.site; };
   EXPECT_THAT((finding_with<gpu::AddNormBackward, kOtherMasks>()),
               HasSubstr("the layer-norm kernel is wrong"));
   EXPECT_THAT((finding_with<gpu::SoftmaxLoss, [](auto& work) { work.differentiate = false; }>()),
               HasSubstr("the cross-entropy kernel is wrong"));
-  EXPECT_THAT((finding_with<KeysBackward, [](auto& work) { work.causal = false; }>()),
+  constexpr auto kOtherMasksForKeys = [](gpu::Attend& work) {
+    if (work.pass == gpu::AttentionPass::keys_backward) work.masks.threshold /= 2;
+  };
+  EXPECT_THAT((finding_with<gpu::Attend, kOtherMasksForKeys>()),
               HasSubstr("the attention kernel is wrong"));
-  EXPECT_THAT((finding_with<QueriesBackward, kOtherMasks>()),
-              HasSubstr("attention kernel with dropout is wrong"));
-  EXPECT_THAT((finding_with<KeysBackward, kOtherMasks>()),
-              HasSubstr("attention kernel with dropout is wrong"));
 }
 
-TEST(SelfCheck, FindsAGraphThatDoesNothingOrRepeatsItsMasks) {
+TEST(SelfCheck, FindsAGraphThatDoesNothing) {
   struct Idle : Graph {
     void replay() override {}
   };
@@ -84,20 +81,9 @@ TEST(SelfCheck, FindsAGraphThatDoesNothingOrRepeatsItsMasks) {
       return std::make_unique<Idle>();
     }
   };
-  IdleDevice idle({.backend = &Backend::cpu(), .replays_graphs = true});
+  const gpu::GpuBackend backend(launch_on_host);
+  IdleDevice idle({.backend = &backend, .replays_graphs = true});
   EXPECT_THAT(finding_of(idle), HasSubstr("a replayed graph is wrong"));
-
-  const gpu::GpuBackend frozen([](const gpu::Kernel& kernel) {
-    static const std::vector<int32_t> keys(1000, 7);
-    gpu::Kernel changed = kernel;
-    std::visit(
-        [](auto& work) {
-          if constexpr (requires { work.heads, work.masks; }) work.masks.keys = keys.data();
-        },
-        changed);
-    launch_on_host(changed);
-  });
-  EXPECT_THAT(finding_of(*emulated_gpu(frozen, at::kBFloat16)), HasSubstr("same dropout masks"));
 }
 
 TEST(Gpus, AreChosenByLocalRankWhetherARankSeesOneOrAll) {

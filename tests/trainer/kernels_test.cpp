@@ -21,8 +21,8 @@ namespace {
 using reference::is_close;
 
 // Widths below, at and past a vector, and row counts past a task.
-const std::vector<std::pair<int64_t, int64_t>> kShapes{{0, 8},   {1, 1},   {3, 5},    {7, 16},
-                                                       {65, 17}, {33, 64}, {130, 257}};
+const std::vector<std::pair<int64_t, int64_t>> kShapes{{0, 8},   {1, 1},   {3, 5},     {7, 16},
+                                                       {65, 17}, {33, 64}, {130, 257}, {70, 520}};
 
 Tensor on_device(const Tensor& tensor) { return tensor.to(test_device().traits.place); }
 Tensor as_activations(const Tensor& tensor) { return tensor.to(test_device().traits.precision); }
@@ -234,15 +234,11 @@ void check_attention(const std::vector<int32_t>& query_offsets,
   constexpr int64_t kHeads = 3;
   for (const bool causal : {false, true}) {
     for (const float rate : {0.0F, 0.25F}) {
-      if (rate > 0 && draws_own_attention_masks()) continue;
       SCOPED_TRACE(fmt::format("head size {}, causal {}, dropout {}", head_size, causal, rate));
       const Input queries({query_offsets.back(), kHeads * head_size}, scale);
       const Input keys({key_offsets.back(), 2 * kHeads * head_size}, scale);
-      const Tensor key_starts = on_device(at::tensor(key_offsets, at::kInt));
-      const Tensor query_starts = query_offsets == key_offsets
-                                      ? key_starts
-                                      : on_device(at::tensor(query_offsets, at::kInt));
-      const AttentionLayout layout{query_starts, key_starts, kHeads, causal, key_offsets.back()};
+      const AttentionLayout layout{on_device(at::tensor(query_offsets, at::kInt)),
+                                   on_device(at::tensor(key_offsets, at::kInt)), kHeads, causal};
       const Dropout dropout = random_dropout(rate, query_offsets.back());
       compare_and_differentiate(kernels::attention(queries.fused, keys.fused, layout, dropout),
                                 reference::attention(queries.plain, keys.plain, layout, dropout),
@@ -255,7 +251,7 @@ void check_attention(const std::vector<int32_t>& query_offsets,
 
 TEST_P(Kernels, SelfAttention) {
   const std::vector<int32_t> offsets{0, 1, 3, 20, 52, 85, 215};
-  for (const int64_t head_size : {1, 5, 16, 32, 40, 70})
+  for (const int64_t head_size : {1, 5, 16, 32, 40, 70, 256})
     check_attention(offsets, offsets, head_size);
 }
 
@@ -273,7 +269,7 @@ TEST_P(Kernels, AStepAttendsToTheRowsThatItLists) {
     const Input cache({20, 4 * head_size});
     const Tensor index = random_ids(60, 20);
     const Tensor offsets = on_device(at::tensor({0, 1, 18, 60}, at::kInt));
-    const StepLayout layout{offsets.slice(0, 0, 3), offsets.diff(), index, 2,
+    const StepLayout layout{offsets.slice(0, 0, 3), offsets.diff(), index, 42, 2,
                             normal({3, 42}).zero_()};
     EXPECT_TRUE(
         is_close(kernels::attention_step(queries.fused, cache.fused, layout),

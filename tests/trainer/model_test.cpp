@@ -34,7 +34,7 @@ class Model : public DeviceTest {
                          .feed_forward = 50,
                          .positions = 25,
                          .dropout = 0.1,
-                         .attention_dropout = draws_own_attention_masks() ? 0 : 0.2,
+                         .attention_dropout = 0.2,
                          .vocabulary_size = 101,
                          .languages = {"hi", "mr"}};
     if (change) change(options);

@@ -24,6 +24,9 @@ Tensor newton_schulz(const Tensor& matrix) {
   return x;
 }
 
+// Beside bfloat16, a GPU multiplies float32 with 11 bits.
+double tolerance() { return std::max(1e-3, precision_of_device()); }
+
 using MuonSteps = DeviceTest;
 
 TEST_P(MuonSteps, OrthogonaliseAsThePlainIterationDoes) {
@@ -33,7 +36,7 @@ TEST_P(MuonSteps, OrthogonaliseAsThePlainIterationDoes) {
     matrices[1].zero_();
     matrices[2].mul_(1e-13);
     const Tensor result = orthogonalise(matrices);
-    EXPECT_TRUE(reference::is_close(result[0], newton_schulz(matrices[0]), 1e-3));
+    EXPECT_TRUE(reference::is_close(result[0], newton_schulz(matrices[0]), tolerance()));
     EXPECT_EQ(result[1].abs().max().item<float>(), 0);
     EXPECT_LT(result[2].abs().max().item<float>(), 1);
   }
@@ -44,14 +47,14 @@ TEST_P(MuonSteps, TakeHiddenMatricesLeaveTheRestToAdamAndSkipWhatIsNotFinite) {
   const Parameter matrix = parameters.declare_hidden("matrix", {8, 25}, {Initial::constant, 0});
   const Parameter table = parameters.declare("table", {8, 25}, {Initial::constant, 0});
   parameters.allocate();
-  const Optimiser optimiser(parameters, {.kind = OptimiserKind::muon, .clip = 0});
+  Optimiser optimiser(parameters, {.kind = OptimiserKind::muon, .clip = 0}, test_device());
   const Tensor predictions = parameters.values().new_full({}, 7);
   const std::array gradients{at::randn({8, 25}), at::randn({8, 25})};
   matrix.gradient.copy_(gradients[0]);
   table.gradient.fill_(1);
   optimiser.apply(1, 0.1, predictions);
   Tensor expected = -0.1 * 0.2 * 5 * newton_schulz(gradients[0]);
-  EXPECT_TRUE(reference::is_close(matrix.value, expected, 1e-3));
+  EXPECT_TRUE(reference::is_close(matrix.value, expected, tolerance()));
   EXPECT_NEAR(table.value.mean().item<float>(), -0.1, 1e-5);
 
   const Tensor before = parameters.values().clone();
@@ -64,7 +67,7 @@ TEST_P(MuonSteps, TakeHiddenMatricesLeaveTheRestToAdamAndSkipWhatIsNotFinite) {
   optimiser.apply(2, 0.1, predictions);
   const Tensor momentum = 0.9 * 0.1 * gradients[0] + 0.1 * gradients[1];
   expected -= 0.1 * 0.2 * 5 * newton_schulz(0.1 * gradients[1] + 0.9 * momentum);
-  EXPECT_TRUE(reference::is_close(matrix.value, expected, 1e-3));
+  EXPECT_TRUE(reference::is_close(matrix.value, expected, tolerance()));
   EXPECT_EQ(parameters.gradients().abs().max().item<float>(), 0);
 }
 

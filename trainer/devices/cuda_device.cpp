@@ -1,6 +1,4 @@
 #include <ATen/Context.h>
-#include <ATen/cuda/CUDAGeneratorImpl.h>
-#include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/AutogradState.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
@@ -31,42 +29,12 @@ void launch(const gpu::Kernel& kernel) {
   }
 }
 
-class CudaGraph final : public Graph {
- public:
-  CudaGraph(const std::function<void()>& work, CudaGraph* sibling) {
-    // A graph has a memory pool of its own, and nothing can be freed for it during capture.
-    c10::cuda::device_synchronize();
-    allocator::emptyCache();
-    // Thread-local, since NCCL's watchdog queries events meanwhile.
-    graph_.capture_begin(sibling != nullptr ? sibling->graph_.pool() : c10::cuda::MempoolId_t{0, 0},
-                         cudaStreamCaptureModeThreadLocal);
-    try {
-      work();
-    } catch (...) {
-      graph_.capture_end();  // Otherwise the stream could never be used again.
-      throw;
-    }
-    graph_.capture_end();
-  }
-
-  void replay() override { graph_.replay(); }
-
- private:
-  at::cuda::CUDAGraph graph_;
-};
-
 class CudaDevice final : public Device {
  public:
   using Device::Device;
 
   std::unique_ptr<Graph> capture(const std::function<void()>& work, Graph* sibling) override {
-    return std::make_unique<CudaGraph>(work, static_cast<CudaGraph*>(sibling));
-  }
-
-  void seed(uint64_t bits) override {
-    at::Generator generator = at::cuda::detail::getDefaultCUDAGenerator(traits.place.index());
-    const std::scoped_lock lock(generator.mutex());
-    generator.set_current_seed(bits);
+    return capture_on_gpu(work, sibling);
   }
 
   std::unique_ptr<Communicator> connect(Communicator& ranks) override {
@@ -122,6 +90,8 @@ std::unique_ptr<Device> open_gpu(const DeviceOptions& options, Communicator& ran
   static const gpu::GpuBackend backend(launch);
   const at::ScalarType precision = choose_precision(options.precision, card.major);
   const bool is_fast = precision == at::kBFloat16;  // Only then do launches bound the step.
+  // For what stays in float32 then: an LSTM's products, and Muon's.
+  at::globalContext().setAllowTF32CuBLAS(is_fast);
   return std::make_unique<CudaDevice>(
       DeviceTraits{.description = fmt::format("{} in {}", card.name, is_fast ? "bf16" : "fp32"),
                    .backend = &backend,

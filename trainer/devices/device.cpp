@@ -50,6 +50,15 @@ int64_t Device::peak_memory() const {
   return usage.ru_maxrss * 1024;
 }
 
+void Routine::operator()() {
+  if (graph_) {
+    graph_->replay();
+    return;
+  }
+  work_();
+  if (device_.traits.replays_graphs) graph_ = device_.capture(work_, nullptr);
+}
+
 std::unique_ptr<Device> open_device(const DeviceOptions& options, Communicator& ranks) {
   at::set_num_threads(options.threads);
   const bool needs_cpu = options.precision == "int8";

@@ -39,14 +39,25 @@ class Device {
 
   // Records `work` without doing it. Graphs never run at once, so it shares `sibling`'s memory.
   virtual std::unique_ptr<Graph> capture(const std::function<void()>& work, Graph* sibling);
-  // For kernels that draw dropout masks of their own.
-  virtual void seed(uint64_t /*bits*/) {}
   // A communicator that sums this device's tensors, or null if `ranks` does.
   virtual std::unique_ptr<Communicator> connect(Communicator& /*ranks*/) { return nullptr; }
   // The most that this process has held, in bytes.
   virtual int64_t peak_memory() const;
 
   const DeviceTraits traits;
+};
+
+// Work that is always done on the same memory. A device with graphs captures it, and then replays
+// it.
+class Routine {
+ public:
+  Routine(Device& device, std::function<void()> work) : device_(device), work_(std::move(work)) {}
+  void operator()();
+
+ private:
+  Device& device_;
+  std::function<void()> work_;
+  std::unique_ptr<Graph> graph_;
 };
 
 // All ranks call this together. Throws InputError if the options cannot be met.

@@ -23,5 +23,6 @@ at::ScalarType choose_precision(const std::string& wanted, int generation);
 // Only a CUDA build has these.
 int count_gpus();
 std::unique_ptr<Device> open_gpu(const DeviceOptions& options, Communicator& ranks);
+std::unique_ptr<Graph> capture_on_gpu(const std::function<void()>& work, Graph* sibling);
 
 }  // namespace tarjuma

@@ -33,12 +33,6 @@ Tensor Backend::multiply_each(const Tensor& a, const Tensor& b, Product /*produc
   return a.bmm(b);
 }
 
-Choices Backend::choose(const Tensor& logits, const Tensor& bans, int64_t count) const {
-  const Tensor log_sums = logits.logsumexp(1);
-  const auto [best, pieces] = logits.add(bans).topk(count);
-  return {pieces, best.sub(log_sums.unsqueeze(1)), log_sums};
-}
-
 std::pair<Tensor, Tensor> Backend::clip(const OptimiserStep& step) const {
   const Tensor predictions = step.predictions.clamp_min(1);
   const Tensor size = norm(step.gradients).div(predictions);

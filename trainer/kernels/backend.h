@@ -67,8 +67,8 @@ class Backend {
     Tensor keys_values;  // [keys, 2 width]
     AttentionLayout layout;
     Dropout dropout;
-    Tensor out;                 // Made by the forward pass,
-    std::vector<Tensor> saved;  // with whatever else its backward pass needs.
+    Tensor out;    // Made by the forward pass,
+    Tensor saved;  // with whatever else its backward pass needs.
   };
   virtual void attention(Attention& attention) const = 0;
   // The gradients of `queries` and `keys_values`.
@@ -95,8 +95,8 @@ class Backend {
   // otherwise they are spoilt. A row with a negative target counts for nothing.
   virtual void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                             const Tensor& scores, bool differentiate) const = 0;
-  // Of float32 logits. `bans` is added to the log probabilities. By default, LibTorch's.
-  virtual Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const;
+  // Of float32 logits. `bans` is added to the log probabilities.
+  virtual Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const = 0;
 
   // The Euclidean norm of a flat float32 tensor.
   virtual Tensor norm(const Tensor& flat) const { return flat.norm(); }

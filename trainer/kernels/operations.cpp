@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/arithmetic.h"
+#include "trainer/kernels/aside.h"
 #include "trainer/kernels/backend.h"
 #include "trainer/kernels/tape.h"
 
@@ -21,14 +22,16 @@ Tensor product(const Tensor& in, const Parameter& weight) {
 
 // Of out = in weight^T: adds the weight's gradient, and returns that of `in`.
 Tensor product_backward(const Tensor& in, const Parameter& weight, const Tensor& d_out) {
-  Backend::current().multiply(d_out.t(), in, weight.gradient, /*accumulate=*/true);
+  aside(weight.gradient,
+        [=] { Backend::current().multiply(d_out.t(), in, weight.gradient, /*accumulate=*/true); });
   Tensor d_in = same_shape(in);
   Backend::current().multiply(d_out, weight.operand, d_in, /*accumulate=*/false);
   return d_in;
 }
 
 Tensor linear_backward(const Tensor& in, const Affine& layer, const Tensor& d_out) {
-  Backend::current().add_column_sums(d_out, layer.bias.gradient);
+  const Tensor& d_bias = layer.bias.gradient;
+  aside(d_bias, [=] { Backend::current().add_column_sums(d_out, d_bias); });
   return product_backward(in, layer.weight, d_out);
 }
 
@@ -142,6 +145,7 @@ Tensor predict(const Tensor& hidden, const Affine& output, const Targets& target
     const auto part = [&](const Tensor& all) {
       return all.slice(0, rows * chunk / chunks, rows * (chunk + 1) / chunks);
     };
+    finish_asides();  // They would hold the last chunk.
     const Tensor logits = product(part(in), output.weight);
     Backend::current().softmax_loss(logits, output.bias.value,
                                     {part(targets.ids), targets.smoothing}, part(scores),

@@ -2,8 +2,10 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cmath>
 #include <cstdint>
 
+#include "trainer/kernels/adam_rates.h"
 #include "trainer/kernels/score.h"
 
 namespace tarjuma {
@@ -46,13 +48,13 @@ struct Dropout {
   Tensor keys;        // int32, one for each row.
 };
 
-// Which queries see which keys: those of the same sequence.
+// Which queries see which keys: those of the same sequence. On a GPU, there may be rows of padding
+// after the last.
 struct AttentionLayout {
   Tensor query_offsets;  // int32: where each sequence starts, and then the number of rows.
   Tensor key_offsets;
   int64_t heads = 1;
   bool causal = false;  // A sequence's query i sees only its keys 0 to i.
-  int64_t longest = 0;  // At least the queries, and the keys, of any sequence.
 };
 
 struct Targets {
@@ -68,6 +70,7 @@ struct StepLayout {
   Tensor first;
   Tensor count;
   Tensor index;
+  int64_t longest;  // At least any count.
   int64_t heads = 1;
   // If defined, [rows, most keys]: gets the mean of the heads' probabilities added.
   Tensor coverage;
@@ -103,6 +106,16 @@ struct OptimiserStep {
   double epsilon = 1e-8;
   double weight_decay = 0;  // Decoupled.
   double clip = 0;          // The largest norm of the divided gradients. Zero for no limit.
+
+  AdamRates adam_rates() const {
+    const auto count = static_cast<double>(step);
+    return {.first = static_cast<float>(1 - beta1),
+            .second = static_cast<float>(1 - beta2),
+            .step_size = static_cast<float>(learning_rate / (1 - std::pow(beta1, count))),
+            .correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2, count))),
+            .epsilon = static_cast<float>(epsilon),
+            .shrink = static_cast<float>(1 - learning_rate * weight_decay)};
+  }
 };
 
 }  // namespace tarjuma

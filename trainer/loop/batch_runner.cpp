@@ -28,8 +28,7 @@ void BatchRunner::learn(Objective objective, const Batch& batch,
     found->second.graph->replay();
     return;
   }
-  DeviceBatch input(padded, place);
-  input.longest = key.second.longest;
+  const DeviceBatch input(padded, place);
   const auto work = [this, objective, input] {
     score_ += learn_batch(model_, objective, input, label_smoothing_);
   };

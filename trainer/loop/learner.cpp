@@ -30,7 +30,7 @@ Learner::Learner(const Job& job, const Network& network, const StageOptions& opt
       alphabet_(Alphabet::of(job.data.vocabulary)),
       runner_(model_, job.device, options.label_smoothing),
       // Gradients in bfloat16 are the sign of a slow network, on which sharing would not pay.
-      optimiser_(parameters_, options.optimiser,
+      optimiser_(parameters_, options.optimiser, job.device,
                  job.gradients_sent_as == at::kFloat ? &job.communicator : nullptr),
       buckets_(job.communicator, parameters_.gradients(), job.gradients_sent_as),
       tallies_(parameters_.values().new_zeros({std::ssize(kObjectiveNames), kTallyColumns},

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <map>
 
-#include "support/arithmetic.h"
+#include "trainer/kernels/aside.h"
 #include "trainer/kernels/backend.h"
 
 namespace tarjuma {
@@ -43,7 +43,13 @@ Tensor orthogonalise(const Tensor& matrices) {
                  : backend.multiply_each(whole, matrices, Backend::Product::general);
 }
 
-Muon::Muon(const Parameters& parameters, Communicator* ranks) : ranks_(ranks) {
+Muon::Muon(const Parameters& parameters, Device& device, Communicator* ranks)
+    : ranks_(ranks),
+      share_(ranks != nullptr ? RankShare{ranks->rank(), ranks->size()} : RankShare()),
+      divisor_(parameters.values().new_zeros({})),
+      find_steps_(device, [this] {
+        for (const Group& group : groups_) aside(group.steps, [&] { find_own_steps(group); });
+      }) {
   std::map<std::vector<int64_t>, Group> by_shape;
   for (const auto& [name, matrix] : parameters.hidden()) {
     Group& group = by_shape[matrix.value.sizes().vec()];
@@ -58,29 +64,31 @@ Muon::Muon(const Parameters& parameters, Communicator* ranks) : ranks_(ranks) {
   }
 }
 
-void Muon::apply(double learning_rate, const Tensor& divisor) const {
+void Muon::find_own_steps(const Group& group) const {
   constexpr double kMomentum = 0.9;
+  const Tensor is_applied = divisor_.isfinite().to(at::kFloat);
+  Tensor steps = group.steps;
+  at::stack_out(steps, group.gradients).div_(divisor_).nan_to_num_(0, 0, 0);
+  at::_foreach_zero_(group.gradients);
+  group.momenta.lerp_(steps, is_applied.mul(1 - kMomentum));
+  const int64_t begin = share_.begin(steps.size(0));
+  const int64_t end = share_.end(steps.size(0));
+  const Tensor own =
+      steps.slice(0, begin, end).lerp_(group.momenta.slice(0, begin, end), kMomentum);
+  own.copy_(orthogonalise(own)).mul_(is_applied);
+  steps.slice(0, 0, begin).zero_();
+  steps.slice(0, end).zero_();
+}
+
+void Muon::apply(double learning_rate, const Tensor& divisor) {
   // Steps then have about the size of AdamW's, so that one learning rate serves both.
   constexpr double kRootMeanSquare = 0.2;
-  const RankShare share =
-      ranks_ != nullptr ? RankShare{ranks_->rank(), ranks_->size()} : RankShare();
-  const Tensor is_applied = divisor.isfinite().to(at::kFloat);
-  for (const Group& group : groups_) {
-    Tensor steps = group.steps;
-    at::stack_out(steps, group.gradients).div_(divisor).nan_to_num_(0, 0, 0);
-    at::_foreach_zero_(group.gradients);
-    group.momenta.lerp_(steps, is_applied.mul(1 - kMomentum));
-    const int64_t begin = share.begin(steps.size(0));
-    const int64_t end = share.end(steps.size(0));
-    const Tensor own =
-        steps.slice(0, begin, end).lerp_(group.momenta.slice(0, begin, end), kMomentum);
-    own.copy_(orthogonalise(own)).mul_(is_applied);
-    if (share.ranks == 1) continue;
-    steps.slice(0, 0, begin).zero_();
-    steps.slice(0, end).zero_();
-    ranks_->start_sum(steps);
+  divisor_.copy_(divisor);
+  find_steps_();
+  if (share_.ranks > 1) {
+    for (const Group& group : groups_) ranks_->start_sum(group.steps);
+    ranks_->finish_sums();
   }
-  if (share.ranks > 1) ranks_->finish_sums();
   for (const Group& group : groups_) {
     const auto longer = static_cast<double>(std::max(group.steps.size(1), group.steps.size(2)));
     at::_foreach_add_(group.weights, group.steps.unbind(),

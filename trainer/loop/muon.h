@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "comm/communicator.h"
+#include "support/arithmetic.h"
+#include "trainer/devices/device.h"
 #include "trainer/model/parameters.h"
 
 namespace tarjuma {
@@ -15,11 +17,13 @@ Tensor orthogonalise(const Tensor& matrices);
 class Muon {
  public:
   // The ranks share the work, if there are any.
-  Muon(const Parameters& parameters, Communicator* ranks);
+  Muon(const Parameters& parameters, Device& device, Communicator* ranks);
+  Muon(const Muon&) = delete;
+  Muon& operator=(const Muon&) = delete;
 
   // Takes the matrices' gradients, over `divisor`, and leaves zeros. If `divisor` is not finite,
   // nothing else changes.
-  void apply(double learning_rate, const Tensor& divisor) const;
+  void apply(double learning_rate, const Tensor& divisor);
   NamedTensors momenta() const;
 
  private:
@@ -32,8 +36,14 @@ class Muon {
     Tensor steps;
   };
 
+  // Those of other ranks' matrices are left as zeros.
+  void find_own_steps(const Group& group) const;
+
   std::vector<Group> groups_;
   Communicator* ranks_;
+  RankShare share_;
+  Tensor divisor_;
+  Routine find_steps_;
 };
 
 }  // namespace tarjuma

@@ -9,17 +9,18 @@
 
 namespace tarjuma {
 
-Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options, Communicator* ranks)
+Optimiser::Optimiser(const Parameters& parameters, OptimiserOptions options, Device& device,
+                     Communicator* ranks)
     : parameters_(parameters),
       options_(options),
       average_(options.average > 0 ? parameters.values().clone() : Tensor()) {
   if (options.kind == OptimiserKind::sgd) return;
-  if (options.kind == OptimiserKind::muon) muon_.emplace(parameters, ranks);
+  if (options.kind == OptimiserKind::muon) muon_.emplace(parameters, device, ranks);
   first_moments_ = parameters.values().new_zeros({parameters.length()});
   second_moments_ = parameters.values().new_zeros({parameters.length()});
 }
 
-Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predictions) const {
+Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predictions) {
   const OptimiserStep update{.weights = parameters_.values(),
                              .gradients = parameters_.gradients(),
                              .first_moments = first_moments_,
@@ -43,7 +44,7 @@ Tensor Optimiser::apply(int64_t step, double learning_rate, const Tensor& predic
   return norm;
 }
 
-Tensor Optimiser::step_weights(OptimiserStep update) const {
+Tensor Optimiser::step_weights(OptimiserStep update) {
   const Backend& backend = Backend::current();
   if (options_.kind == OptimiserKind::sgd) return backend.sgd(update);
   if (!muon_) return backend.adam(update);

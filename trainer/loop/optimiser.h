@@ -14,10 +14,11 @@ namespace tarjuma {
 class Optimiser {
  public:
   // Muon's work is shared between `ranks`, if there are any.
-  Optimiser(const Parameters& parameters, OptimiserOptions options, Communicator* ranks = nullptr);
+  Optimiser(const Parameters& parameters, OptimiserOptions options, Device& device,
+            Communicator* ranks = nullptr);
 
   // Applies the gradients, which are sums over `predictions`, and clears them. Returns their norm.
-  Tensor apply(int64_t step, double learning_rate, const Tensor& predictions) const;
+  Tensor apply(int64_t step, double learning_rate, const Tensor& predictions);
 
   // The weights that a model folder gets: the average, if one is kept.
   NamedTensors result() const;
@@ -27,7 +28,7 @@ class Optimiser {
   NamedTensors state() const;
 
  private:
-  Tensor step_weights(OptimiserStep update) const;
+  Tensor step_weights(OptimiserStep update);
 
   const Parameters& parameters_;
   OptimiserOptions options_;

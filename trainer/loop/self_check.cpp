@@ -23,13 +23,6 @@ constexpr int64_t kWidth = 72;
 constexpr int64_t kPieces = 603;
 constexpr int64_t kHeads = 2;
 
-[[noreturn]] void fail(const Device& device, std::string_view kernel, const std::string& finding) {
-  throw Error(
-      "{} is wrong on {}: {}. Try --precision fp32 or --device cpu, and "
-      "please report this",
-      kernel, device.traits.description, finding);
-}
-
 // Makes the same inputs for any device, and remembers where their gradients go.
 class Inputs {
  public:
@@ -60,7 +53,7 @@ class Inputs {
     std::ranges::generate(list, [&] { return static_cast<int32_t>(random_.below(limit)); });
     return integers(list);
   }
-  Dropout dropout(float rate, int64_t rows = kRows) { return {rate, 1, ids(rows, INT32_MAX)}; }
+  Dropout dropout(float rate) { return {rate, 1, ids(kRows, INT32_MAX)}; }
 
   Results with_gradients(const Tensor& out) {
     if (out.requires_grad()) out.backward(values(out.sizes()).to(out.scalar_type()));
@@ -92,7 +85,10 @@ void compare(Device& device, std::string_view kernel, const std::function<Result
     const Tensor difference = actual[i].to(at::kCPU, at::kFloat) - expected[i];
     const auto error = (difference.norm() / expected[i].norm().clamp_min(1e-20)).item<double>();
     if (std::isnan(error) || error > tolerance) {
-      fail(device, kernel, fmt::format("it differs from the CPU by {:.2g}%", 100 * error));
+      throw Error(
+          "{} is wrong on {}: it differs from the CPU by {:.2g}%. Try --precision fp32 or --device "
+          "cpu, and please report this",
+          kernel, device.traits.description, 100 * error);
     }
   }
 }
@@ -100,21 +96,22 @@ void compare(Device& device, std::string_view kernel, const std::function<Result
 // It has an empty sequence, as padding makes. Unless causal, the first has keys and no query.
 AttentionLayout awkward_layout(const Inputs& in, bool causal) {
   const Tensor keys = in.integers({0, 9, 10, 10, kRows});
-  return {causal ? keys : in.integers({0, 0, 12, 12, kRows}), keys, kHeads, causal, kRows};
+  return {causal ? keys : in.integers({0, 0, 12, 12, kRows}), keys, kHeads, causal};
 }
 
 Results attend(Inputs& in, int64_t width, bool causal) {
   const Tensor queries = in.activations(kRows, width);
   const Tensor keys_values = in.activations(kRows, 2 * width);
   return in.with_gradients(
-      kernels::attention(queries, keys_values, awkward_layout(in, causal), {}));
+      kernels::attention(queries, keys_values, awkward_layout(in, causal), in.dropout(0.3F)));
 }
 
 Results attend_step(Inputs& in, int64_t width) {
   const Tensor queries = in.values({3, width}).to(in.device.traits.precision);
   const Tensor keys_values = in.values({kRows, 2 * width}).to(in.device.traits.precision);
-  const StepLayout layout{in.integers({0, 1, 40}), in.integers({1, 39, 50}), in.ids(90, kRows),
-                          kHeads, in.values({3, 50}, 0.01)};
+  const StepLayout layout{
+      in.integers({0, 1, 40}), in.integers({1, 39, 50}), in.ids(90, kRows), 50, kHeads,
+      in.values({3, 50}, 0.01)};
   return {kernels::attention_step(queries, keys_values, layout), layout.coverage};
 }
 
@@ -170,45 +167,19 @@ void check_kernels(Device& device, int64_t attention_width) {
     return in.with_gradients(
         kernels::predict(x, output, {in.ids(kRows, kPieces + 50).sub(50).clamp_min(-1), 0.1F}));
   });
+  compare(device, "the kernel that chooses pieces", [](Inputs& in) {
+    const Tensor logits = in.values({kRows, kPieces}, 3);
+    const Choices choices = Backend::current().choose(logits, in.values({kPieces}).zero_(), 5);
+    return Results{logits.gather(1, choices.pieces), choices.log_probabilities, choices.log_sums};
+  });
   compare(device, "the Adam kernel", optimise<&Backend::adam>);
   compare(device, "the SGD kernel", optimise<&Backend::sgd>);
-}
-
-// The device's masks may not be the CPU's, so the gradient is held against a finite difference
-// under one seed. The step is along the gradient, where it stands clear of bfloat16's rounding, and
-// where another mask in the backward pass would make it twice too large.
-void check_attention_dropout(Device& device, int64_t width) {
-  Inputs in(device);
-  const std::vector<Tensor> point{in.activations(kRows, width), in.activations(kRows, 2 * width)};
-  const AttentionLayout layout = awkward_layout(in, false);
-  const Dropout dropout = in.dropout(0.5F);
-  const Tensor weights = in.values({kRows, width});
-  const auto loss = [&](const std::vector<Tensor>& at) {
-    device.seed(1);
-    return (kernels::attention(at[0], at[1], layout, dropout).to(at::kFloat) * weights).sum();
-  };
-  loss(point).backward();
-  for (size_t i = 0; i < point.size(); ++i) {
-    const Tensor gradient = point[i].grad().to(at::kFloat);
-    const Tensor step = gradient * (0.1 / gradient.abs().max().item<double>());
-    std::vector<Tensor> ahead = point;
-    std::vector<Tensor> behind = point;
-    ahead[i] = (point[i] + step).to(device.traits.precision);
-    behind[i] = (point[i] - step).to(device.traits.precision);
-    const Tensor predicted = ((ahead[i].to(at::kFloat) - behind[i]) * gradient).sum();
-    const auto ratio = ((loss(ahead) - loss(behind)) / predicted).item<double>();
-    if (std::isnan(ratio) || std::abs(ratio - 1) > 0.15) {
-      fail(device, "the attention kernel with dropout",
-           fmt::format("a finite difference is {:.2f} times its gradient", ratio));
-    }
-  }
 }
 
 // Its batches all have one shape, so a device with graphs replays each after the first.
 class SmallModel {
  public:
-  SmallModel(Device& device, const ModelOptions& like, Objective objective, int64_t width,
-             double attention_dropout)
+  SmallModel(Device& device, const ModelOptions& like, Objective objective, int64_t width)
       : objective_(objective),
         network_(
             {.type = like.type,
@@ -218,22 +189,22 @@ class SmallModel {
              .width = width,
              .feed_forward = kWidth,
              .positions = 64,
-             .dropout = attention_dropout > 0 ? 0 : 0.1,
-             .attention_dropout = attention_dropout,
+             .dropout = 0.1,
+             .attention_dropout = 0.1,
              .vocabulary_size = kPieces,
              .languages = {"a"},
              .factors = like.factors.languages.empty() ? FactorSizes() : FactorSizes{4, 4, {"a"}}},
             device.traits.place, device.traits.precision, Use::training),
         runner_(network_.model, device) {
     network_.parameters.initialise(Key(1));
-    learn(0, 0);
+    learn(0);
   }
 
-  Results learn(uint64_t text, uint64_t masks) {
-    Random random{Key(text)};
+  Results learn(uint64_t seed) {
+    Random random{Key(seed)};
     Batch batch;
     for (const int length : {41, 7, 20}) {
-      Sequence sequence{.languages = std::vector<int32_t>(length), .key = Key(masks).with(length)};
+      Sequence sequence{.languages = std::vector<int32_t>(length), .key = Key(seed).with(length)};
       for (int i = 0; i < length; ++i) {
         sequence.tokens.push_back(static_cast<Token>(random.below(kPieces)));
         sequence.positions.push_back(i);
@@ -260,13 +231,7 @@ class SmallModel {
 void check_model(Device& device, const ModelOptions& like, Objective objective, int64_t width) {
   const bool replays = device.traits.replays_graphs && !like.is_recurrent();
   compare(device, replays ? "a replayed graph" : "the whole model",
-          [&](Inputs& in) { return SmallModel(in.device, like, objective, width, 0).learn(1, 1); });
-  if (!replays) return;
-  SmallModel model(device, like, objective, width, 0.5);
-  const Tensor first = model.learn(1, 1)[0];
-  if (((model.learn(1, 2)[0] - first).norm() / first.norm()).item<double>() < 0.02) {
-    fail(device, "a replayed graph", "it draws the same dropout masks each time");
-  }
+          [&](Inputs& in) { return SmallModel(in.device, like, objective, width).learn(1); });
 }
 
 }  // namespace
@@ -275,7 +240,6 @@ void check_device(Device& device, const ModelOptions& model) {
   const BackendScope scope(*device.traits.backend);
   const int64_t width = model.is_recurrent() ? kWidth : kHeads * (model.width / model.heads);
   check_kernels(device, width);
-  if (model.attention_dropout > 0) check_attention_dropout(device, width);
   if (!model.is_recurrent()) check_model(device, model, Objective::mlm, width);
   if (model.has_decoder()) check_model(device, model, Objective::mt, width);
 }

@@ -52,8 +52,6 @@ Stage::Stage(const Job& job, const Network& network, StageState state)
       validator_(job, network.model, options_),
       earlier_seconds_(state_.seconds),
       saved_at_seconds_(state_.seconds) {
-  const Key masks = Key(job.options.seed).with("masks").with(state_.stage).with(state_.step);
-  job.device.seed(masks.with(job.communicator.rank()).bits());
   if (job.communicator.is_first()) {
     saver_.emplace(job, network.model.options(), learner_.optimiser(),
                    metrics_.emplace(job.folder, state_.metrics_bytes));

@@ -22,13 +22,14 @@ class Transformer::CachedDecoding : public Decoding {
     }
     std::iota(prompts_.begin(), prompts_.end(), 0);
     source_offsets_ = batch.source.offsets;
+    longest_source_ = batch.longest();
     const Tensor encoded = model.encode_source({batch, place_}, {});
     for (int64_t layer = 0; layer < model.options_.decoder_layers; ++layer) {
       source_caches_.push_back(model.decoder_->source_keys_values(layer, encoded));
       own_caches_.push_back(encoded.new_empty(source_caches_.back().sizes()));
     }
     if (tracks_coverage)
-      coverage_ = encoded.new_zeros({std::ssize(prompts), batch.longest()}, at::kFloat);
+      coverage_ = encoded.new_zeros({std::ssize(prompts), longest_source_}, at::kFloat);
   }
 
   Tensor step(std::span<const int32_t> parents, std::span<const Token> tokens) override {
@@ -37,9 +38,11 @@ class Transformer::CachedDecoding : public Decoding {
     const StepLayout own{.first = by_row([&](int32_t row) { return row * length_; }),
                          .count = by_row([&](int32_t /*row*/) { return length_; }),
                          .index = send(slots_, place_),
+                         .longest = length_,
                          .heads = heads};
     StepLayout source{.first = by_row([&](int32_t row) { return source_offsets_[prompts_[row]]; }),
                       .count = by_row([&](int32_t row) { return source_length(prompts_[row]); }),
+                      .longest = longest_source_,
                       .heads = heads};
     const Context context{[&](size_t layer, const Tensor& queries, const Tensor& keys_values,
                               const Dropout& /*none*/) {
@@ -102,6 +105,7 @@ class Transformer::CachedDecoding : public Decoding {
   FactorTables::Tagging tagging_;
   std::vector<int32_t> languages_;  // By prompt.
   std::vector<int32_t> source_offsets_;
+  int64_t longest_source_ = 0;
   std::vector<Tensor> source_caches_;  // By layer.
   std::vector<Tensor> own_caches_;
 

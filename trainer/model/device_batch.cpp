@@ -1,7 +1,6 @@
 #include "trainer/model/device_batch.h"
 
 #include <ATen/ops/empty.h>
-#include <ATen/ops/tensor.h>
 
 #include <algorithm>
 
@@ -25,10 +24,17 @@ void for_each_array(const Batch& batch, auto& sent, const auto& visit) {
   visit(batch.targets, sent.targets);
 }
 
+// LibTorch holds a pinned block back until the copy from it has finished.
+Tensor new_staging(int64_t length, at::Device place) {
+  return at::empty({length}, at::TensorOptions(at::kInt).pinned_memory(!place.is_cpu()));
+}
+
 }  // namespace
 
 Tensor send(std::span<const int32_t> values, at::Device place) {
-  return at::tensor(at::ArrayRef(values.data(), values.size()), at::kInt).to(place);
+  const Tensor staged = new_staging(std::ssize(values), place);
+  std::ranges::copy(values, staged.data_ptr<int32_t>());
+  return staged.to(place, at::kInt, /*non_blocking=*/true);
 }
 
 DeviceBatch::DeviceBatch(const Batch& batch, at::Device device) : longest(batch.longest()) {
@@ -47,9 +53,7 @@ DeviceBatch::DeviceBatch(const Batch& batch, at::Device device) : longest(batch.
 }
 
 void DeviceBatch::refill(const Batch& batch) const {
-  // LibTorch holds a pinned block back until the copy from it has finished.
-  const Tensor staged =
-      at::empty(joined_.sizes(), at::TensorOptions(at::kInt).pinned_memory(!joined_.is_cpu()));
+  const Tensor staged = new_staging(joined_.numel(), joined_.device());
   auto* next = staged.data_ptr<int32_t>();
   for_each_array(batch, *this, [&](const auto& array, const Tensor& tensor) {
     TORCH_CHECK(std::ssize(array) == tensor.numel(), "the batch has another shape");

@@ -48,8 +48,8 @@ Tensor Transformer::run_decoder(const DeviceRows& rows, const Context& context,
   return decoder_->run(lookups, rows.dropout_keys, context, pass);
 }
 
-Context Transformer::within(const DeviceRows& rows, int64_t longest, bool causal) const {
-  const AttentionLayout layout{rows.offsets, rows.offsets, options_.heads, causal, longest};
+Context Transformer::within(const DeviceRows& rows, bool causal) const {
+  const AttentionLayout layout{rows.offsets, rows.offsets, options_.heads, causal};
   return {.attend_to_own = [layout](size_t /*layer*/, const Tensor& queries,
                                     const Tensor& keys_values, const Dropout& dropout) {
     return kernels::attention(queries, keys_values, layout, dropout);
@@ -60,29 +60,28 @@ Tensor Transformer::fill_in(const DeviceBatch& batch, const Pass& pass) const {
   const auto attend = [&](size_t layer, const Tensor& queries, const Tensor& keys_values,
                           const Dropout& dropout) {
     const bool is_last = static_cast<int64_t>(layer) + 1 == options_.layers;
-    return kernels::attention(queries, keys_values,
-                              {is_last ? batch.predicted_offsets : batch.offsets, batch.offsets,
-                               options_.heads, false, batch.longest},
-                              dropout);
+    return kernels::attention(
+        queries, keys_values,
+        {is_last ? batch.predicted_offsets : batch.offsets, batch.offsets, options_.heads, false},
+        dropout);
   };
   return run_encoder(batch, {.attend_to_own = attend, .wanted_rows = batch.predicted}, pass);
 }
 
 Tensor Transformer::continue_text(const DeviceBatch& batch, const Pass& pass) const {
-  const Context context = within(batch, batch.longest, /*causal=*/true);
+  const Context context = within(batch, /*causal=*/true);
   return (decoder_ ? run_decoder(batch, context, pass) : run_encoder(batch, context, pass))
       .index_select(0, batch.predicted);
 }
 
 Tensor Transformer::encode_source(const DeviceBatch& batch, const Pass& pass) const {
-  return run_encoder(batch.source, within(batch.source, batch.longest, /*causal=*/false), pass);
+  return run_encoder(batch.source, within(batch.source, /*causal=*/false), pass);
 }
 
 Tensor Transformer::translate(const DeviceBatch& batch, const Pass& pass) const {
   const Tensor encoded = encode_source(batch, pass);
-  const AttentionLayout layout{batch.offsets, batch.source.offsets, options_.heads, false,
-                               batch.longest};
-  Context context = within(batch, batch.longest, /*causal=*/true);
+  const AttentionLayout layout{batch.offsets, batch.source.offsets, options_.heads, false};
+  Context context = within(batch, /*causal=*/true);
   context.attend_to_source = [&](size_t layer, const Tensor& queries, const Dropout& dropout) {
     return kernels::attention(queries, decoder_->source_keys_values(layer, encoded), layout,
                               dropout);

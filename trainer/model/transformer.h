@@ -29,7 +29,7 @@ class Transformer : public Model {
 
   Tensor run_encoder(const DeviceRows& rows, const Context& context, const Pass& pass) const;
   Tensor run_decoder(const DeviceRows& rows, const Context& context, const Pass& pass) const;
-  Context within(const DeviceRows& rows, int64_t longest, bool causal) const;
+  Context within(const DeviceRows& rows, bool causal) const;
 
   SharedTables tables_;
   Stack encoder_;

@@ -38,7 +38,7 @@ class Head {
     keys_ = keys[1] - keys[0];
     all_queries_ = own_queries(attention.queries);
     out_ = own_queries(attention.out);
-    log_sums_ = Rows(attention.saved[0])[head_] + first_query_;
+    log_sums_ = Rows(attention.saved)[head_] + first_query_;
     lay_out_scratch();
     copy_rows(own_keys(attention.keys_values, 0), key_rows_, keys_);
     copy_rows(own_keys(attention.keys_values, width_), value_rows_, keys_);
@@ -243,7 +243,7 @@ HWY_EXPORT(attend_backward);
 void CpuBackend::attention(Attention& attention) const {
   const Tensor& queries = attention.queries;
   attention.out = queries.new_empty(queries.sizes());
-  attention.saved = {queries.new_empty({attention.layout.heads, queries.size(0)})};  // Log sums.
+  attention.saved = queries.new_empty({attention.layout.heads, queries.size(0)});  // Log sums.
   HWY_DYNAMIC_DISPATCH(attend)(attention);
 }
 

@@ -32,16 +32,15 @@ double norm_of(const Tensor& flat) {
 }
 
 void apply_adam(const OptimiserStep& step, double gradient_scale) {
-  const auto count = static_cast<double>(step.step);
+  const AdamRates rates = step.adam_rates();
   for_each_task(blocks_in(step.weights), [&](int64_t block) HWY_ATTR {
-    const auto constant = [](double value) HWY_ATTR { return all(static_cast<float>(value)); };
-    const Floats scale = constant(gradient_scale);
-    const Floats first_rate = constant(1 - step.beta1);
-    const Floats second_rate = constant(1 - step.beta2);
-    const Floats step_size = constant(step.learning_rate / (1 - std::pow(step.beta1, count)));
-    const Floats correction = constant(1 / std::sqrt(1 - std::pow(step.beta2, count)));
-    const Floats epsilon = constant(step.epsilon);
-    const Floats shrink = constant(1 - step.learning_rate * step.weight_decay);
+    const Floats scale = all(static_cast<float>(gradient_scale));
+    const Floats first_rate = all(rates.first);
+    const Floats second_rate = all(rates.second);
+    const Floats step_size = all(rates.step_size);
+    const Floats correction = all(rates.correction);
+    const Floats epsilon = all(rates.epsilon);
+    const Floats shrink = all(rates.shrink);
     const int64_t start = block * kBlock;
     float* weights = step.weights.data_ptr<float>() + start;
     float* gradients = step.gradients.data_ptr<float>() + start;

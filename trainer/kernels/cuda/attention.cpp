@@ -1,147 +1,128 @@
-#include <ATen/ops/_flash_attention_backward.h>
-#include <ATen/ops/_flash_attention_forward.h>
 #include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/stack.h>
 
 #include <algorithm>
 
 #include "support/error.h"
+#include "trainer/kernels/cuda/arguments.h"
 #include "trainer/kernels/cuda/gpu_backend.h"
 
 namespace tarjuma::gpu {
 namespace {
 
-using Attention = Backend::Attention;
-
-int64_t head_size(const Attention& attention) {
-  return attention.queries.size(1) / attention.layout.heads;
-}
-
-// [rows, heads, size], or twice the heads for keys and values.
-Tensor by_head(const Tensor& x, const Attention& attention) {
-  return x.view({x.size(0), x.size(1) / head_size(attention), head_size(attention)});
-}
-
-// bfloat16 is used only on cards that have flash attention. Its causal mask is aligned to the last
-// key, where ours is aligned to the first: the two agree only if every key has its query.
-bool suits_flash(const Attention& attention) {
-  const Tensor& queries = attention.queries;
-  return queries.is_cuda() && queries.scalar_type() == at::kBFloat16 && queries.size(0) > 0 &&
-         head_size(attention) % 8 == 0 && head_size(attention) <= 256 &&
-         (!attention.layout.causal ||
-          attention.layout.query_offsets.is_same(attention.layout.key_offsets));
-}
-
-void flash_forward(Attention& attention) {
-  const AttentionLayout& layout = attention.layout;
-  const std::vector<Tensor> halves = by_head(attention.keys_values, attention).chunk(2, 1);
-  const auto [out, log_sums, random_state, unused, no_debug_mask] = at::_flash_attention_forward(
-      by_head(attention.queries, attention), halves[0], halves[1], layout.query_offsets,
-      layout.key_offsets, layout.longest, layout.longest, attention.dropout.rate, layout.causal,
-      /*return_debug_mask=*/false);
-  attention.out = out.flatten(1);
-  attention.saved = {log_sums, random_state, unused};
-}
-
-std::vector<Tensor> flash_backward(const Attention& attention, const Tensor& d_out) {
-  const AttentionLayout& layout = attention.layout;
-  const std::vector<Tensor> halves = by_head(attention.keys_values, attention).chunk(2, 1);
-  const auto [d_queries, d_keys, d_values] = at::_flash_attention_backward(
-      by_head(d_out, attention), by_head(attention.queries, attention), halves[0], halves[1],
-      by_head(attention.out, attention), attention.saved[0], layout.query_offsets,
-      layout.key_offsets, layout.longest, layout.longest, attention.dropout.rate, layout.causal,
-      attention.saved[1], attention.saved[2]);
-  return {d_queries.flatten(1), at::stack({d_keys, d_values}, 1).flatten(1)};
-}
-
-// The tensors of our own kernels: float32, with each head padded by zeros to a size that they have.
-class PlainAttention {
+// Kernels exist for a few sizes of head. Others are padded with zeros.
+class Heads {
  public:
-  explicit PlainAttention(const Attention& attention)
-      : attention_(attention),
-        size_(static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>(head_size(attention), 32)))) {
-    if (size_ > 128) {
+  explicit Heads(const Backend::Attention& attention)
+      : size_(attention.queries.size(1) / attention.layout.heads),
+        padded_(static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>(size_, 32)))) {
+    if (padded_ > 256) {
       throw InputError(
-          "heads of {} values are too wide for attention on this GPU, which takes up to 128. "
+          "heads of {} values are too wide for attention on a GPU, which takes up to 256. "
           "Raise model.heads",
-          head_size(attention));
+          size_);
     }
-    const AttentionLayout& layout = attention.layout;
-    arguments = {.query_offsets = layout.query_offsets.data_ptr<int32_t>(),
-                 .key_offsets = layout.key_offsets.data_ptr<int32_t>(),
-                 .sequences = static_cast<int>(layout.key_offsets.size(0) - 1),
-                 .heads = static_cast<int>(layout.heads),
-                 .query_rows = static_cast<int>(attention.queries.size(0)),
-                 .key_rows = static_cast<int>(attention.keys_values.size(0)),
-                 .causal = layout.causal,
-                 .scale = 1 / std::sqrt(static_cast<float>(head_size(attention))),
-                 .masks = masks_of(attention.dropout),
-                 .queries = input(attention.queries),
-                 .keys_values = input(attention.keys_values)};
   }
 
-  float* input(const Tensor& x) {
-    Tensor heads = by_head(x, attention_).to(at::kFloat);
-    if (heads.size(2) < size_) heads = at::constant_pad_nd(heads, {0, size_ - heads.size(2)});
-    return inputs_.emplace_back(heads).data_ptr<float>();
-  }
-  Tensor output_like(const Tensor& x) const {
-    return x.new_empty({x.size(0), x.size(1) / head_size(attention_), size_}, at::kFloat);
-  }
-  Tensor unpadded(const Tensor& output) const {
-    return output.narrow(2, 0, head_size(attention_))
-        .to(attention_.queries.scalar_type())
+  float scale() const { return 1 / std::sqrt(static_cast<float>(size_)); }
+  Tensor pad(const Tensor& x) const { return resize(x, size_, padded_); }
+  Tensor trim(const Tensor& x) const { return resize(x, padded_, size_); }
+
+ private:
+  static Tensor resize(const Tensor& x, int64_t from, int64_t to) {
+    if (from == to) return x;
+    return at::constant_pad_nd(x.unflatten(1, {x.size(1) / from, from}), {0, to - from})
         .contiguous()
         .flatten(1);
   }
 
-  template <AttentionPass Pass>
-  Kernel kernel() const {
-    if (size_ == 32) return Attend<32, Pass>{arguments};
-    if (size_ == 64) return Attend<64, Pass>{arguments};
-    return Attend<128, Pass>{arguments};
-  }
-
-  AttentionArguments arguments{};
-
- private:
-  const Attention& attention_;
   int64_t size_;
-  std::vector<Tensor> inputs_;
+  int64_t padded_;
 };
+
+Attend arguments_of(const Backend::Attention& attention, const Tensor& queries,
+                    const Tensor& keys_values, const Tensor& out) {
+  const AttentionLayout& layout = attention.layout;
+  return {.pass = AttentionPass::forward,
+          .query_offsets = integers(layout.query_offsets),
+          .key_offsets = integers(layout.key_offsets),
+          .sequences = static_cast<int>(layout.key_offsets.size(0) - 1),
+          .heads = static_cast<int>(layout.heads),
+          .causal = layout.causal,
+          .scale = Heads(attention).scale(),
+          .masks = masks_of(attention.dropout),
+          .queries = matrix(queries),
+          .keys_values = matrix(keys_values),
+          .out = matrix(out),
+          .terms = static_cast<QueryTerms*>(attention.saved.data_ptr())};
+}
+
+StepArguments arguments_of(const Tensor& queries, const Tensor& keys_values,
+                           const StepLayout& layout, const Tensor& dots) {
+  return {matrix(queries),
+          matrix(keys_values),
+          matrix(dots),
+          integers(layout.first),
+          integers(layout.count),
+          integers(layout.index),
+          static_cast<int>(layout.heads)};
+}
+
+Tensor new_dots(const Tensor& queries, const StepLayout& layout) {
+  return queries.new_empty({queries.size(0) * layout.heads, layout.longest}, at::kFloat);
+}
 
 }  // namespace
 
 void GpuBackend::attention(Attention& attention) const {
-  if (suits_flash(attention)) {
-    flash_forward(attention);
-    return;
-  }
-  PlainAttention plain(attention);
-  const Tensor out = plain.output_like(attention.queries);
-  attention.saved = {out.new_empty({attention.layout.heads, out.size(0)})};
-  plain.arguments.out = out.data_ptr<float>();
-  plain.arguments.log_sums = attention.saved[0].data_ptr<float>();
-  launch_(plain.kernel<AttentionPass::forward>());
-  attention.out = plain.unpadded(out);
+  const Heads heads(attention);
+  const Tensor queries = heads.pad(attention.queries);
+  const Tensor keys_values = heads.pad(attention.keys_values);
+  const Tensor out = queries.new_empty(queries.sizes());
+  attention.saved =
+      out.new_empty({attention.layout.heads, out.size(0), sizeof(QueryTerms)}, at::kByte);
+  launch_(arguments_of(attention, queries, keys_values, out));
+  attention.out = heads.trim(out);
 }
 
 std::vector<Tensor> GpuBackend::attention_backward(const Attention& attention,
                                                    const Tensor& d_out) const {
-  if (suits_flash(attention)) return flash_backward(attention, d_out);
-  PlainAttention plain(attention);
-  const Tensor d_queries = plain.output_like(attention.queries);
-  const Tensor d_keys_values = plain.output_like(attention.keys_values);
-  const Tensor expected = d_queries.new_empty(attention.saved[0].sizes());
-  plain.arguments.out = plain.input(attention.out);
-  plain.arguments.d_out = plain.input(d_out);
-  plain.arguments.log_sums = attention.saved[0].data_ptr<float>();
-  plain.arguments.expected = expected.data_ptr<float>();
-  plain.arguments.d_queries = d_queries.data_ptr<float>();
-  plain.arguments.d_keys_values = d_keys_values.data_ptr<float>();
-  launch_(plain.kernel<AttentionPass::queries_backward>());
-  launch_(plain.kernel<AttentionPass::keys_backward>());
-  return {plain.unpadded(d_queries), plain.unpadded(d_keys_values)};
+  const Heads heads(attention);
+  const Tensor queries = heads.pad(attention.queries);
+  const Tensor keys_values = heads.pad(attention.keys_values);
+  const Tensor out = heads.pad(attention.out);
+  const Tensor gradient = heads.pad(d_out);
+  const Tensor d_queries = queries.new_empty(queries.sizes());
+  const Tensor d_keys_values = queries.new_empty(keys_values.sizes());
+  Attend work = arguments_of(attention, queries, keys_values, out);
+  work.d_out = matrix(gradient);
+  work.d_queries = matrix(d_queries);
+  work.d_keys_values = matrix(d_keys_values);
+  for (const AttentionPass pass : {AttentionPass::queries_backward, AttentionPass::keys_backward}) {
+    work.pass = pass;
+    launch_(work);
+  }
+  return {heads.trim(d_queries), heads.trim(d_keys_values)};
+}
+
+void GpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values,
+                                const StepLayout& layout, const Tensor& out) const {
+  const Tensor scores = new_dots(queries, layout);
+  const StepArguments step = arguments_of(queries, keys_values, layout, scores);
+  const float scale = layout.is_scaled ? 1 / std::sqrt(static_cast<float>(step.size())) : 1;
+  launch_(StepDots{step, step.queries, /*takes_values=*/false, scale});
+  launch_(StepSum{step, matrix(out), matrix(layout.coverage)});
+}
+
+void GpuBackend::attention_step_backward(const Tensor& queries, const Tensor& keys_values,
+                                         const StepLayout& layout, const Tensor& d_out,
+                                         const Tensor& d_queries,
+                                         const Tensor& d_keys_values) const {
+  const Tensor d_probabilities = new_dots(queries, layout);
+  const StepArguments step = arguments_of(queries, keys_values, layout, d_probabilities);
+  launch_(StepDots{step, matrix(d_out), /*takes_values=*/true, 1});
+  launch_(StepBackward{step.queries, step.keys_values, step.dots, matrix(layout.coverage),
+                       matrix(d_out), matrix(d_queries), matrix(d_keys_values), step.first,
+                       step.count});
 }
 
 }  // namespace tarjuma::gpu

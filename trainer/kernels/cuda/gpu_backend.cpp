@@ -1,21 +1,12 @@
 #include "trainer/kernels/cuda/gpu_backend.h"
 
-#include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/addmm.h>
 
-#include <cmath>
+#include "trainer/kernels/aside.h"
+#include "trainer/kernels/cuda/arguments.h"
 
 namespace tarjuma::gpu {
 namespace {
-
-Matrix matrix(const Tensor& tensor) {
-  if (!tensor.defined()) return {};
-  const bool is_bfloat16 = tensor.scalar_type() == at::kBFloat16;
-  TORCH_CHECK(tensor.is_contiguous() && (is_bfloat16 || tensor.scalar_type() == at::kFloat),
-              "kernels need contiguous float32 or bfloat16 tensors");
-  return {tensor.data_ptr(), tensor.size(0), static_cast<int>(tensor.size(1)), is_bfloat16};
-}
-
-float* floats(const Tensor& tensor) { return tensor.data_ptr<float>(); }
 
 NormArguments arguments_of(const Backend::Norm& norm) {
   return {masks_of(norm.dropout), floats(norm.affine.weight.value), matrix(norm.standardised),
@@ -28,43 +19,39 @@ CellArguments arguments_of(const LstmCell& rows) {
 
 }  // namespace
 
-Masks masks_of(const Dropout& dropout) {
-  if (dropout.rate == 0) return {};
-  return {dropout.keys.data_ptr<int32_t>(), dropout.site, dropout_hash::threshold(dropout.rate),
-          1 / (1 - dropout.rate)};
-}
-
 void GpuBackend::multiply(const Tensor& a, const Tensor& b, const Tensor& out,
                           bool accumulate) const {
   if (out.scalar_type() == a.scalar_type()) {
     Backend::multiply(a, b, out, accumulate);
-  } else if (accumulate) {
-    out.add_(a.mm(b));  // A weight's gradient is summed in float32.
+  } else if (out.is_cuda() && a.numel() > 0) {  // A weight's gradient is summed in float32.
+    Tensor sums = out;
+    at::addmm_out(sums, sums, a, b, at::kFloat, /*beta=*/accumulate ? 1 : 0);
   } else {
-    out.copy_(a.mm(b));
+    Backend::multiply(a.to(at::kFloat), b.to(at::kFloat), out, accumulate);
   }
 }
 
 void GpuBackend::add_column_sums(const Tensor& x, const Tensor& sums) const {
-  launch_(ColumnSums{matrix(x), floats(sums)});
+  launch_(ColumnSums{{matrix(x)}, floats(sums)});
 }
 
 void GpuBackend::embed(std::span<const Lookup> lookups, const Tensor& out) const {
-  for (size_t first = 0; first < lookups.size(); first += 3) {
-    const auto table = [&](size_t i) {
-      if (i >= lookups.size()) return Table();
-      return Table{floats(lookups[i].table.value), lookups[i].ids.data_ptr<int32_t>(),
-                   lookups[i].scale};
-    };
-    launch_(Embed{table(first), table(first + 1), table(first + 2), matrix(out), first > 0});
+  for (size_t first = 0; first < lookups.size(); first += Embed::kMostTables) {
+    Embed work{.tables = {}, .out = matrix(out), .accumulates = first > 0};
+    for (size_t i = 0; i < Embed::kMostTables && first + i < lookups.size(); ++i) {
+      const Lookup& lookup = lookups[first + i];
+      work.tables[i] = {floats(lookup.table.value), integers(lookup.ids), lookup.scale};
+    }
+    launch_(work);
   }
 }
 
 void GpuBackend::embed_backward(std::span<const Lookup> lookups, const Tensor& d_out) const {
   for (const Lookup& lookup : lookups) {
-    launch_(
-        EmbedBackward{{floats(lookup.table.gradient), lookup.ids.data_ptr<int32_t>(), lookup.scale},
-                      matrix(d_out)});
+    aside(lookup.table.gradient, [this, lookup, d_out] {
+      launch_(EmbedBackward{{floats(lookup.table.gradient), integers(lookup.ids), lookup.scale},
+                            matrix(d_out)});
+    });
   }
 }
 
@@ -78,7 +65,7 @@ void GpuBackend::bias_gelu(const Tensor& x, const Tensor& bias, const Tensor& sl
 
 void GpuBackend::bias_gelu_backward(const Tensor& d_out, const Tensor& slope,
                                     const Tensor& d_bias) const {
-  launch_(ColumnSums{matrix(d_out), floats(d_bias), matrix(slope), /*keeps_product=*/true});
+  launch_(BiasGeluBackward{{matrix(d_out)}, matrix(slope), floats(d_bias)});
 }
 
 void GpuBackend::add_norm(const Norm& norm, const Tensor& x, const Tensor& residual, float epsilon,
@@ -89,36 +76,14 @@ void GpuBackend::add_norm(const Norm& norm, const Tensor& x, const Tensor& resid
 
 void GpuBackend::add_norm_backward(const Norm& norm, const Tensor& d_out, const Tensor& d_x,
                                    const Tensor& d_residual) const {
+  aside(norm.affine.weight.gradient, [this, norm, d_out] {
+    launch_(NormSums{{matrix(d_out)},
+                     matrix(norm.standardised),
+                     floats(norm.affine.weight.gradient),
+                     floats(norm.affine.bias.gradient)});
+  });
   launch_(AddNormBackward{arguments_of(norm), matrix(d_out), matrix(norm.d_sum), matrix(d_x),
                           matrix(d_residual)});
-  launch_(
-      ColumnSums{matrix(d_out), floats(norm.affine.weight.gradient), matrix(norm.standardised)});
-  add_column_sums(d_out, norm.affine.bias.gradient);
-}
-
-void GpuBackend::attention_step(const Tensor& queries, const Tensor& keys_values,
-                                const StepLayout& layout, const Tensor& out) const {
-  const Tensor sums = out.new_empty(out.sizes(), at::kFloat);
-  const int64_t size = queries.size(1) / layout.heads;
-  launch_(AttendStep{.queries = matrix(queries),
-                     .keys_values = matrix(keys_values),
-                     .sums = matrix(sums),
-                     .coverage = matrix(layout.coverage),
-                     .first = layout.first.data_ptr<int32_t>(),
-                     .count = layout.count.data_ptr<int32_t>(),
-                     .index = layout.index.defined() ? layout.index.data_ptr<int32_t>() : nullptr,
-                     .heads = static_cast<int>(layout.heads),
-                     .scale = layout.is_scaled ? 1 / std::sqrt(static_cast<float>(size)) : 1});
-  out.copy_(sums);
-}
-
-void GpuBackend::attention_step_backward(const Tensor& queries, const Tensor& keys_values,
-                                         const StepLayout& layout, const Tensor& d_out,
-                                         const Tensor& d_queries,
-                                         const Tensor& d_keys_values) const {
-  launch_(AttendStepBackward{matrix(queries), matrix(keys_values), matrix(layout.coverage),
-                             matrix(d_out), matrix(d_queries), matrix(d_keys_values),
-                             layout.first.data_ptr<int32_t>(), layout.count.data_ptr<int32_t>()});
 }
 
 void GpuBackend::lstm_cell(const LstmCell& rows) const {
@@ -133,8 +98,18 @@ void GpuBackend::lstm_cell_backward(const LstmCell& rows, const Tensor& d_hidden
 
 void GpuBackend::softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                               const Tensor& scores, bool differentiate) const {
-  launch_(SoftmaxLoss{matrix(logits), floats(bias), targets.ids.data_ptr<int32_t>(),
-                      targets.smoothing, floats(scores), differentiate});
+  launch_(SoftmaxLoss{matrix(logits), floats(bias), integers(targets.ids), targets.smoothing,
+                      floats(scores), differentiate});
+}
+
+Choices GpuBackend::choose(const Tensor& logits, const Tensor& bans, int64_t count) const {
+  const int64_t rows = logits.size(0);
+  Choices choices{logits.new_empty({rows, count}, at::kLong), logits.new_empty({rows, count}),
+                  logits.new_empty({rows})};
+  launch_(Choose{matrix(logits), floats(bans), static_cast<int>(count),
+                 choices.pieces.data_ptr<int64_t>(), floats(choices.log_probabilities),
+                 floats(choices.log_sums)});
+  return choices;
 }
 
 Tensor GpuBackend::sgd(const OptimiserStep& step) const {
@@ -147,12 +122,9 @@ Tensor GpuBackend::sgd(const OptimiserStep& step) const {
 
 Tensor GpuBackend::adam(const OptimiserStep& step) const {
   const auto [norm, divisor] = clip(step);
-  const Tensor skip = norm.isfinite().logical_not().to(at::kFloat);
-  at::_fused_adamw_({step.weights}, {step.gradients}, {step.first_moments}, {step.second_moments},
-                    {}, {norm.new_full({}, step.step)}, step.learning_rate, step.beta1, step.beta2,
-                    step.weight_decay, step.epsilon, /*amsgrad=*/false, /*maximize=*/false, divisor,
-                    skip);
-  step.gradients.zero_();
+  launch_(Adam{step.weights.numel(), floats(step.weights), floats(step.gradients),
+               floats(step.first_moments), floats(step.second_moments), floats(norm),
+               floats(divisor), step.adam_rates()});
   return norm;
 }
 

@@ -5,7 +5,7 @@
 
 namespace tarjuma::gpu {
 
-// The GPU's kernels: ours where fusing pays, and LibTorch's for products, flash attention and Adam.
+// The GPU's kernels: ours where fusing pays, and LibTorch's for products.
 // It makes no CUDA call itself and never waits for the device, so it can be captured in a graph.
 class GpuBackend : public Backend {
  public:
@@ -40,13 +40,12 @@ class GpuBackend : public Backend {
                           const Tensor& d_cell_before) const override;
   void softmax_loss(const Tensor& logits, const Tensor& bias, const Targets& targets,
                     const Tensor& scores, bool differentiate) const override;
+  Choices choose(const Tensor& logits, const Tensor& bans, int64_t count) const override;
   Tensor adam(const OptimiserStep& step) const override;
   Tensor sgd(const OptimiserStep& step) const override;
 
  private:
   Launcher launch_;
 };
-
-Masks masks_of(const Dropout& dropout);
 
 }  // namespace tarjuma::gpu

@@ -1,17 +1,25 @@
-// The only code that needs nvcc: how a kernel's tasks map to threads, and sums over a group.
+// How a kernel's tasks map to threads, and sums over a group.
 
 #include <cuda_runtime.h>
 
-#include "trainer/kernels/cuda/launch.h"
+#include "trainer/kernels/cuda/specialise.h"
+#include "trainer/kernels/cuda/warp_tile.h"
 
 namespace tarjuma::gpu {
 namespace {
 
-// A thread, a warp, or a whole block.
+// A thread, part of a warp, a warp, or a whole block. The groups within a warp are interleaved, so
+// that neighbouring threads have neighbouring tasks.
 template <int Lanes>
 struct Group {
-  int lane;
-  int lanes = Lanes;
+  static constexpr int kInWarp = Lanes < kWarp ? kWarp / Lanes : 1;
+  [[maybe_unused]] static constexpr int lanes = Lanes;
+  int lane = static_cast<int>(threadIdx.x / kInWarp % Lanes);
+
+  static __device__ int64_t task() {
+    const int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    return thread / (kInWarp * Lanes) * kInWarp + thread % kInWarp;
+  }
 
   __device__ float sum(float value) const {
     return reduce(value, [](float a, float b) { return a + b; });
@@ -23,8 +31,10 @@ struct Group {
  private:
   template <typename Combine>
   __device__ float reduce(float value, Combine combine) const {
-    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-      value = combine(value, __shfl_xor_sync(0xffffffff, value, distance));
+    constexpr auto kFirstGroup = static_cast<unsigned>(0xffffffff / ((1ULL << kInWarp) - 1));
+    const unsigned members = kFirstGroup << threadIdx.x % kInWarp;
+    for (int distance = kWarp / 2; distance >= kInWarp; distance /= 2) {
+      value = combine(value, __shfl_xor_sync(members, value, distance));
     }
     if constexpr (Lanes > kWarp) {
       __shared__ float of_warps[Lanes / kWarp];  // NOLINT(modernize-avoid-c-arrays)
@@ -41,12 +51,35 @@ struct Group {
 template <typename Work>
 constexpr int kThreads = Work::kLanes > kWarp ? Work::kLanes : 4 * kWarp;
 
+// Told that one block is enough, the compiler gives attention all the registers that it needs.
+template <typename Work>
+constexpr int kLeastBlocks = std::is_base_of_v<Attend, Work> ? 1 : 0;
+
+template <typename Element, int Size>
+using Tile = std::conditional_t<std::is_same_v<Element, Bfloat16>, WarpTile<Size>,
+                                RowTile<Element, Size, Group<Size / 32>>>;
+
+template <typename Work>
+constexpr bool kNeedsAmpere = false;
+template <int Size, AttentionPass Pass>
+constexpr bool kNeedsAmpere<AttendInTiles<WarpTile<Size>, Pass>> = true;
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr bool kIsBeforeAmpere = true;
+#else
+constexpr bool kIsBeforeAmpere = false;
+#endif
+
 // The lanes of a group share a task, so they all pass this test or none does.
 template <typename Work>
-__global__ void __launch_bounds__(kThreads<Work>) run(const Work work, int64_t tasks) {
-  const int64_t task = (int64_t{blockIdx.x} * kThreads<Work> + threadIdx.x) / Work::kLanes;
-  if (task < tasks)
-    work.run(task, Group<Work::kLanes>{static_cast<int>(threadIdx.x % Work::kLanes)});
+__global__ void __launch_bounds__(kThreads<Work>, kLeastBlocks<Work>)
+    run(const Work work, int64_t tasks) {
+  using Lanes = Group<Work::kLanes>;
+  if constexpr (kNeedsAmpere<Work> && kIsBeforeAmpere) {
+    __trap();
+  } else if (Lanes::task() < tasks) {
+    work.run(Lanes::task(), Lanes());
+  }
 }
 
 template <typename Work>
@@ -59,7 +92,8 @@ void launch(const Work& work, cudaStream_t stream) {
 }  // namespace
 
 const char* launch_on_gpu(const Kernel& kernel, void* stream) {
-  std::visit([&](const auto& work) { launch(work, static_cast<cudaStream_t>(stream)); }, kernel);
+  const auto on_stream = [&](const auto& work) { launch(work, static_cast<cudaStream_t>(stream)); };
+  std::visit([&](const auto& work) { specialise<Tile>(work, on_stream); }, kernel);
   const cudaError_t status = cudaGetLastError();
   return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/kernels/cuda/portable.h"
+#include "trainer/kernels/cuda/packs.h"
 
-// The LSTM cell. A thread takes one unit of one row.
+// The LSTM cell, in float32. A thread takes one unit of one row.
 namespace tarjuma::gpu {
 
 struct CellArguments {
@@ -22,14 +22,14 @@ struct Cell : CellArguments {
     const auto unit = static_cast<int>(task % cell.width);
     const auto activate = [&](int gate) {
       const int column = gate * cell.width + unit;
-      const float sum = gates.get(row, column) + bias[column];
+      const float sum = gates.at(row, column) + bias[column];
       const float value = gate == 2 ? std::tanh(sum) : 1 / (1 + std::exp(-sum));
-      gates.set(row, column, value);
+      gates.at(row, column) = value;
       return value;
     };
-    const float kept = activate(0) * activate(2) + activate(1) * cell_before.get(row, unit);
-    cell.set(row, unit, kept);
-    hidden.set(row, unit, activate(3) * std::tanh(kept));
+    const float kept = activate(0) * activate(2) + activate(1) * cell_before.at(row, unit);
+    cell.at(row, unit) = kept;
+    hidden.at(row, unit) = activate(3) * std::tanh(kept);
   }
 };
 
@@ -41,18 +41,18 @@ struct CellBackward : CellArguments {
     const int width = cell.width;
     const int64_t row = task / width;
     const auto unit = static_cast<int>(task % width);
-    const float input = gates.get(row, unit);
-    const float forget = gates.get(row, width + unit);
-    const float candidate = gates.get(row, 2 * width + unit);
-    const float output = gates.get(row, 3 * width + unit);
-    const float squashed = std::tanh(cell.get(row, unit));
-    const float d_squashed = d_hidden.get(row, unit) * output;
-    const float d_kept = d_cell.get(row, unit) + d_squashed * (1 - squashed * squashed);
-    gates.set(row, unit, d_kept * candidate * input * (1 - input));
-    gates.set(row, width + unit, d_kept * cell_before.get(row, unit) * forget * (1 - forget));
-    gates.set(row, 2 * width + unit, d_kept * input * (1 - candidate * candidate));
-    gates.set(row, 3 * width + unit, d_squashed * squashed * (1 - output));
-    d_cell_before.add(row, unit, d_kept * forget);
+    const float input = gates.at(row, unit);
+    const float forget = gates.at(row, width + unit);
+    const float candidate = gates.at(row, 2 * width + unit);
+    const float output = gates.at(row, 3 * width + unit);
+    const float squashed = std::tanh(cell.at(row, unit));
+    const float d_squashed = d_hidden.at(row, unit) * output;
+    const float d_kept = d_cell.at(row, unit) + d_squashed * (1 - squashed * squashed);
+    gates.at(row, unit) = d_kept * candidate * input * (1 - input);
+    gates.at(row, width + unit) = d_kept * cell_before.at(row, unit) * forget * (1 - forget);
+    gates.at(row, 2 * width + unit) = d_kept * input * (1 - candidate * candidate);
+    gates.at(row, 3 * width + unit) = d_squashed * squashed * (1 - output);
+    d_cell_before.at(row, unit) += d_kept * forget;
   }
 };
 

@@ -10,6 +10,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "trainer/kernels/dropout_hash.h"
 
@@ -23,45 +24,72 @@
 
 namespace tarjuma::gpu {
 
+constexpr int kWarp = 32;
 constexpr float kNever = -1e30F;
+constexpr float kLog2E = std::numbers::log2e_v<float>;
+
+// Unrolled, so that arrays which it indexes stay in registers.
+template <int Count, typename Body>
+TARJUMA_KERNEL void repeat(const Body& body) {
+  TARJUMA_UNROLL
+  for (int i = 0; i < Count; ++i) body(i);
+}
+
+struct Division {
+  int quotient, remainder;
+};
+TARJUMA_KERNEL Division divide(int64_t task, int divisor) {
+  return {static_cast<int>(task / divisor), static_cast<int>(task % divisor)};
+}
 
 TARJUMA_KERNEL void add_atomically(float& total, float value) {
-#ifdef __CUDACC__
+#ifdef __CUDA_ARCH__
   atomicAdd(&total, value);
 #else
   std::atomic_ref(total) += value;
 #endif
 }
 
-// Activations in float32 or bfloat16. All lanes take the same branch, and memory sets the pace.
-struct Matrix {
-  void* data = nullptr;
-  int64_t rows = 0;
-  int width = 0;
-  bool is_bfloat16 = false;
+// On a GPU these two are one instruction each, good to two units in the last place.
+TARJUMA_KERNEL float power_of_two(float x) {
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return std::exp2(x);
+#endif
+}
 
-  TARJUMA_KERNEL float get(int64_t row, int column) const {
-    const int64_t index = row * width + column;
-    if (!is_bfloat16) return static_cast<const float*>(data)[index];
-    return std::bit_cast<float>(uint32_t{static_cast<const uint16_t*>(data)[index]} << 16);
-  }
+TARJUMA_KERNEL float reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
 
-  TARJUMA_KERNEL void set(int64_t row, int column, float value) const {
-    const int64_t index = row * width + column;
-    if (!is_bfloat16) {
-      static_cast<float*>(data)[index] = value;
-      return;
-    }
-    // To the nearest, ties to even. A GPU's NaN has all its bits set, and would carry into zero.
+TARJUMA_KERNEL float exponential(float x) { return power_of_two(x * kLog2E); }
+
+// Two bfloat16 values in a word, the first in its low half.
+TARJUMA_KERNEL float from_pair(uint32_t pair, int which) {
+  return std::bit_cast<float>(which == 0 ? pair << 16 : pair & 0xffff0000);
+}
+
+TARJUMA_KERNEL uint32_t to_pair(float first, float second) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  uint32_t pair = 0;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  return pair;
+#else
+  // To the nearest, ties to even. A NaN with all its bits set would carry into zero.
+  const auto round = [](float value) {
     const auto bits = std::bit_cast<uint32_t>(value);
-    const uint32_t rounded = std::isnan(value) ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
-    static_cast<uint16_t*>(data)[index] = static_cast<uint16_t>(rounded >> 16);
-  }
-
-  TARJUMA_KERNEL void add(int64_t row, int column, float value) const {
-    set(row, column, get(row, column) + value);
-  }
-};
+    return std::isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  };
+  return round(first) | round(second) << 16;
+#endif
+}
 
 struct Masks {
   const int32_t* keys = nullptr;  // Null for no dropout.
@@ -69,11 +97,19 @@ struct Masks {
   uint32_t threshold = 0;
   float scale = 1;
 
+  TARJUMA_KERNEL bool drops() const { return keys != nullptr; }
   TARJUMA_KERNEL uint32_t seed(int64_t row, int head = 0) const {
-    return keys == nullptr ? 0 : dropout_hash::row_seed(keys[row], site, head);
+    return drops() ? dropout_hash::row_seed(keys[row], site, head) : 0;
   }
-  TARJUMA_KERNEL float factor(uint32_t seed, int column) const {
-    return dropout_hash::keeps(seed, column, threshold) ? scale : 0;
+  TARJUMA_KERNEL bool keeps(uint32_t seed, int column) const {
+    return dropout_hash::keeps(seed, column, threshold);
+  }
+
+  // To neighbouring values of a row, from `column` on.
+  template <typename Pack>
+  TARJUMA_KERNEL Pack apply(const Pack& pack, uint32_t seed, int column) const {
+    if (!drops()) return pack;
+    return Pack::of([&](int i) { return pack[i] * (keeps(seed, column + i) ? scale : 0); });
   }
 };
 

@@ -178,6 +178,7 @@ class FeedingDecoder::Run {
   StepLayout layout_at(int64_t step) const {
     return {.first = attended_.first,
             .count = attended_.count,
+            .longest = attended_.longest,
             .coverage = steps_.at(probabilities_, step),
             .is_scaled = false};
   }
