@@ -92,6 +92,25 @@ std::vector<float> log_coverage(const Tensor& coverage, int64_t first, const Bea
   return sums;
 }
 
+// For each beam, the rows that its hypotheses continue. A GPU's batch has thousands of beams, and
+// waits for this.
+std::vector<std::vector<int32_t>> advance(std::span<Beam* const> beams, const Offers& offers,
+                                          const Tensor& coverage) {
+  constexpr int64_t kBeamsInATask = 128;
+  std::vector<int32_t> firsts{0};
+  for (const Beam* beam : beams)
+    firsts.push_back(firsts.back() + static_cast<int32_t>(beam->live().size()));
+  std::vector<std::vector<int32_t>> parents(beams.size());
+  at::parallel_for(0, std::ssize(beams), kBeamsInATask, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      parents[i] = beams[i]->advance(offers.for_rows(firsts[i], firsts[i + 1] - firsts[i]),
+                                     log_coverage(coverage, firsts[i], beams[i]));
+      for (int32_t& row : parents[i]) row += firsts[i];
+    }
+  });
+  return parents;
+}
+
 }  // namespace
 
 Alphabet Alphabet::of(const Vocabulary& vocabulary) {
@@ -180,17 +199,12 @@ void Searcher::search_batch(std::span<Beam* const> batch, const SearchOptions& o
     on_step_();
     const Offers offers(beams, decoding->step(parents, tokens), *bans, options);
     const Tensor coverage = tracks_coverage ? decoding->coverage().cpu() : Tensor();
+    const auto kept = advance(beams, offers, coverage);
     parents.clear();
     tokens.clear();
-    int32_t first = 0;
-    for (Beam* beam : beams) {
-      const auto rows = static_cast<int32_t>(beam->live().size());
-      for (const int32_t row :
-           beam->advance(offers.for_rows(first, rows), log_coverage(coverage, first, beam))) {
-        parents.push_back(first + row);
-      }
-      for (const Hypothesis& hypothesis : beam->live()) tokens.push_back(hypothesis.pieces.back());
-      first += rows;
+    for (size_t i = 0; i < beams.size(); ++i) {
+      parents.insert(parents.end(), kept[i].begin(), kept[i].end());
+      for (const Hypothesis& live : beams[i]->live()) tokens.push_back(live.pieces.back());
     }
     std::erase_if(beams, [](const Beam* beam) { return beam->live().empty(); });
   }

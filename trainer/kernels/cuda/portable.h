@@ -43,7 +43,7 @@ TARJUMA_KERNEL Division divide(int64_t task, int divisor) {
 }
 
 TARJUMA_KERNEL void add_atomically(float& total, float value) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
   atomicAdd(&total, value);
 #else
   std::atomic_ref(total) += value;
