@@ -31,6 +31,7 @@ add_executable(tarjuma_tests
   end_to_end/translate_test.cpp
   helpers/devices.cpp
   helpers/fixtures.cpp
+  helpers/host_kernels.cpp
   helpers/program.cpp
   helpers/reference.cpp
   launch/cores_test.cpp

@@ -5,56 +5,17 @@
 #include <hwy/targets.h>
 
 #include <array>
-#include <barrier>
-#include <numeric>
-#include <thread>
 
 #include "launch/ranks.h"
+#include "tests/helpers/host_kernels.h"
 #include "trainer/devices/gpus.h"
 #include "trainer/kernels/aside.h"
 #include "trainer/kernels/cuda/gpu_backend.h"
-#include "trainer/kernels/cuda/specialise.h"
 
 namespace tarjuma::tests {
 namespace {
 
 Device* running = nullptr;
-
-constexpr int kHostLanes = 3;
-
-struct Meeting {
-  std::barrier<> barrier{kHostLanes};
-  std::array<float, kHostLanes> values{};
-};
-
-struct HostGroup {
-  int lane;
-  int lanes;
-  Meeting* meeting;
-
-  float sum(float value) const {
-    const auto values = gather(value);
-    return std::accumulate(values.begin(), values.end(), 0.0F);
-  }
-  float max(float value) const { return std::ranges::max(gather(value)); }
-
-  std::array<float, kHostLanes> gather(float value) const {
-    meeting->values[lane] = value;
-    meeting->barrier.arrive_and_wait();
-    const auto values = meeting->values;
-    meeting->barrier.arrive_and_wait();
-    return values;
-  }
-};
-
-struct Alone {
-  static constexpr int lanes = 1;
-  static constexpr int lane = 0;
-  static float sum(float value) { return value; }
-};
-
-template <typename Element, int Size>
-using HostTile = gpu::RowTile<Element, Size, Alone>;
 
 // Work aside is done as late as a GPU might do it.
 class Rerun final : public Graph, SideStreams {
@@ -126,22 +87,6 @@ Communicator& test_ranks() {
 bool has_gpu() {
   if constexpr (kHasCuda) return count_gpus() > 0;
   return false;
-}
-
-void launch_on_host(const gpu::Kernel& kernel) {
-  const auto launch = [](const auto& work) {
-    const int lanes = work.kLanes == 1 ? 1 : kHostLanes;
-    Meeting meeting;
-    std::vector<std::jthread> threads;
-    threads.reserve(lanes);
-    for (int lane = 0; lane < lanes; ++lane) {
-      threads.emplace_back([&, lane] {
-        for (int64_t task = 0; task < work.tasks(); ++task)
-          work.run(task, HostGroup{lane, lanes, &meeting});
-      });
-    }
-  };
-  std::visit([&](const auto& work) { gpu::specialise<HostTile>(work, launch); }, kernel);
 }
 
 std::unique_ptr<Device> emulated_gpu(const Backend& backend, at::ScalarType precision) {

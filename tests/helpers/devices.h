@@ -6,7 +6,6 @@
 
 #include "tests/helpers/fixtures.h"
 #include "trainer/devices/device.h"
-#include "trainer/kernels/cuda/launch.h"
 
 namespace tarjuma::tests {
 
@@ -14,8 +13,6 @@ namespace tarjuma::tests {
 Communicator& test_ranks();
 bool has_gpu();
 
-// Runs a GPU kernel's own code on the host, with a thread for each of three lanes.
-void launch_on_host(const gpu::Kernel& kernel);
 // The GPU's back end on the host. In bfloat16 it pads batches, and a replay runs the work again.
 std::unique_ptr<Device> emulated_gpu(const Backend& backend, at::ScalarType precision);
 

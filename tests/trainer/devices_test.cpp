@@ -1,7 +1,12 @@
 #include "tests/helpers/devices.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/randint.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/tensor.h>
 
+#include "tests/helpers/host_kernels.h"
+#include "tests/helpers/reference.h"
 #include "trainer/devices/gpus.h"
 #include "trainer/kernels/cuda/gpu_backend.h"
 #include "trainer/loop/memory.h"
@@ -84,6 +89,34 @@ TEST(SelfCheck, FindsAGraphThatDoesNothing) {
   const gpu::GpuBackend backend(launch_on_host);
   IdleDevice idle({.backend = &backend, .replays_graphs = true});
   EXPECT_THAT(finding_of(idle), HasSubstr("a replayed graph is wrong"));
+}
+
+// Both sides end in padding, and the keys grow so that the softmax must scale its sums down.
+TEST(Gpus, AttendOnTensorCoresAsRowByRow) {
+  const Tensor offsets = at::tensor({0, 3, 3, 38}, at::kInt);
+  for (const auto& [size, causal] : {std::pair{32, false}, {64, true}}) {
+    const Tensor keys_values = at::randn({41, 2 * size});
+    keys_values.slice(0, 20).mul_(4);
+    const Backend::Attention inputs{at::randn({40, size}, at::kBFloat16),
+                                    keys_values.to(at::kBFloat16),
+                                    {offsets, offsets, 1, causal},
+                                    {0.2F, 1, at::randint(INT32_MAX, {40}, at::kInt)}};
+    const Tensor d_out = at::randn({40, size}, at::kBFloat16);
+    const auto results_of = [&](gpu::GpuBackend::Launcher launcher) {
+      const gpu::GpuBackend backend(launcher);
+      Backend::Attention attention = inputs;
+      backend.attention(attention);
+      std::vector results = backend.attention_backward(attention, d_out);
+      results.push_back(attention.out);
+      return results;
+    };
+    const std::vector expected = results_of(launch_on_host);
+    const std::vector actual = results_of(attend_in_warps_on_host);
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_TRUE(reference::is_close(actual[i], expected[i], 2e-2)) << size << ", result " << i;
+      EXPECT_FALSE(actual[i].slice(0, 38).any().item<bool>());
+    }
+  }
 }
 
 TEST(Gpus, AreChosenByLocalRankWhetherARankSeesOneOrAll) {

@@ -1,4 +1,4 @@
-// How a kernel's tasks map to threads, and sums over a group.
+// The only code that needs nvcc: how tasks map to threads, and what lanes do together.
 
 #include <cuda_runtime.h>
 
@@ -48,6 +48,32 @@ struct Group {
   }
 };
 
+// The instructions that WarpTile needs.
+struct Warp {
+  static constexpr unsigned kAll = 0xffffffff;
+  int lane = static_cast<int>(threadIdx.x % kWarp);
+
+  static __device__ float exchange(float value, int distance) {
+    return __shfl_xor_sync(kAll, value, distance);
+  }
+  static __device__ bool any(bool holds) { return __any_sync(kAll, holds ? 1 : 0) != 0; }
+  static __device__ std::array<float, 4> multiply_add(std::array<uint32_t, 4> a,
+                                                      std::array<uint32_t, 2> b,
+                                                      std::array<float, 4> sums) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    return sums;
+  }
+  // Of the [8, 8] matrix that the lanes' pairs make up.
+  static __device__ uint32_t transpose(uint32_t pair) {
+    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+    return pair;
+  }
+};
+
 template <typename Work>
 constexpr int kThreads = Work::kLanes > kWarp ? Work::kLanes : 4 * kWarp;
 
@@ -56,13 +82,13 @@ template <typename Work>
 constexpr int kLeastBlocks = std::is_base_of_v<Attend, Work> ? 1 : 0;
 
 template <typename Element, int Size>
-using Tile = std::conditional_t<std::is_same_v<Element, Bfloat16>, WarpTile<Size>,
+using Tile = std::conditional_t<std::is_same_v<Element, Bfloat16>, WarpTile<Size, Warp>,
                                 RowTile<Element, Size, Group<Size / 32>>>;
 
 template <typename Work>
 constexpr bool kNeedsAmpere = false;
 template <int Size, AttentionPass Pass>
-constexpr bool kNeedsAmpere<AttendInTiles<WarpTile<Size>, Pass>> = true;
+constexpr bool kNeedsAmpere<AttendInTiles<WarpTile<Size, Warp>, Pass>> = true;
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
 constexpr bool kIsBeforeAmpere = true;

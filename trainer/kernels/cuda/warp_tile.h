@@ -4,12 +4,12 @@
 
 namespace tarjuma::gpu {
 
-// RowTile's counterpart on the tensor cores of Ampere and later, in bfloat16. Only nvcc sees it.
+// RowTile's counterpart on the tensor cores of Ampere and later, in bfloat16.
 //
 // Four lanes share rows r and r + 8, and each loads eight neighbouring values of every 32. That is
 // not the order that `mma` expects, but a dot product does not mind if both sides agree, and sums
 // come out in the order in which they are stored. So nothing passes through shared memory.
-template <int Size>
+template <int Size, typename Warp>
 struct WarpTile {
   using Element = Bfloat16;
   static constexpr int kSize = Size, kLanes = kWarp, kSide = 16;
@@ -20,15 +20,15 @@ struct WarpTile {
   using Scores = std::array<std::array<float, kOwnColumns>, kOwnRows>;
   using Sums = std::array<std::array<float, kOwnSums>, kOwnRows>;
 
-  int lane = static_cast<int>(threadIdx.x % kWarp);
+  Warp warp;
 
-  TARJUMA_KERNEL int row(int own) const { return lane / 4 + 8 * own; }
-  TARJUMA_KERNEL int column(int own) const { return lane % 4 * 2 + own % 2 + own / 2 * 8; }
+  TARJUMA_KERNEL int row(int own) const { return warp.lane / 4 + 8 * own; }
+  TARJUMA_KERNEL int column(int own) const { return warp.lane % 4 * 2 + own % 2 + own / 2 * 8; }
 
   TARJUMA_KERNEL Rows load(HeadRows<Element> from, int first) const {
     Rows rows;
     repeat<kOwnRows>([&](int r) {
-      const Pairs* start = reinterpret_cast<const Pairs*>(from[first + row(r)]) + lane % 4;
+      const Pairs* start = reinterpret_cast<const Pairs*>(from[first + row(r)]) + warp.lane % 4;
       repeat<kParts>([&](int part) { rows[r][part] = start[4 * part]; });
     });
     return rows;
@@ -39,12 +39,12 @@ struct WarpTile {
       repeat<kParts>([&](int part) {
         Pack<Element, 8>::of([&](int i) {
           return sums[r][8 * part + i];
-        }).store(to[first + row(r)] + 32 * part + lane % 4 * 8);
+        }).store(to[first + row(r)] + 32 * part + warp.lane % 4 * 8);
       });
     });
   }
 
-  static TARJUMA_KERNEL Scores dots(const Rows& a, const Rows& b) {
+  TARJUMA_KERNEL Scores dots(const Rows& a, const Rows& b) const {
     Scores scores{};
     repeat<2 * kParts>([&](int step) {
       const int part = step / 2;
@@ -56,7 +56,7 @@ struct WarpTile {
     });
     return scores;
   }
-  static TARJUMA_KERNEL float dot(const Rows& a, const Rows& b, int own) {
+  TARJUMA_KERNEL float dot(const Rows& a, const Rows& b, int own) const {
     float total = 0;
     repeat<kOwnSums>([&](int i) {
       total +=
@@ -64,41 +64,32 @@ struct WarpTile {
     });
     return row_sum(total);
   }
-  static TARJUMA_KERNEL void add_product(Sums& sums, const Scores& weights, const Rows& b) {
+  TARJUMA_KERNEL void add_product(Sums& sums, const Scores& weights, const Rows& b) const {
     const auto pair = [&](int r, int c) { return to_pair(weights[r][c], weights[r][c + 1]); };
     const std::array left{pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2)};
     repeat<4 * kParts>([&](int i) {
-      multiply_add(left, {transpose(b[0][i / 4][i % 4]), transpose(b[1][i / 4][i % 4])}, sums,
-                   2 * i);
+      multiply_add(left, {warp.transpose(b[0][i / 4][i % 4]), warp.transpose(b[1][i / 4][i % 4])},
+                   sums, 2 * i);
     });
   }
 
-  static TARJUMA_KERNEL float row_sum(float value) {
-    value += __shfl_xor_sync(kAll, value, 1);
-    return value + __shfl_xor_sync(kAll, value, 2);
+  TARJUMA_KERNEL float row_sum(float value) const {
+    value += warp.exchange(value, 1);
+    return value + warp.exchange(value, 2);
   }
-  static TARJUMA_KERNEL float row_max(float value) {
-    value = fmaxf(value, __shfl_xor_sync(kAll, value, 1));
-    return fmaxf(value, __shfl_xor_sync(kAll, value, 2));
+  TARJUMA_KERNEL float row_max(float value) const {
+    value = std::fmax(value, warp.exchange(value, 1));
+    return std::fmax(value, warp.exchange(value, 2));
   }
-  static TARJUMA_KERNEL bool any(bool holds) { return __any_sync(kAll, holds ? 1 : 0) != 0; }
+  TARJUMA_KERNEL bool any(bool holds) const { return warp.any(holds); }
 
  private:
-  static constexpr unsigned kAll = 0xffffffff;
-
   // Adds [16, 16] times [16, 8] to two of each lane's columns.
   template <typename Out>
-  static TARJUMA_KERNEL void multiply_add(std::array<uint32_t, 4> a, std::array<uint32_t, 2> b,
-                                          Out& out, int c) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(out[0][c]), "+f"(out[0][c + 1]), "+f"(out[1][c]), "+f"(out[1][c + 1])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
-  }
-  // Of the [8, 8] matrix that the lanes' pairs make up.
-  static TARJUMA_KERNEL uint32_t transpose(uint32_t pair) {
-    asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
-    return pair;
+  TARJUMA_KERNEL void multiply_add(std::array<uint32_t, 4> a, std::array<uint32_t, 2> b, Out& out,
+                                   int c) const {
+    const auto sums = warp.multiply_add(a, b, {out[0][c], out[0][c + 1], out[1][c], out[1][c + 1]});
+    repeat<4>([&](int i) { out[i / 2][c + i % 2] = sums[i]; });
   }
 };
 
