@@ -42,6 +42,9 @@ else()
 endif()
 
 if(TARJUMA_CUDA)
+  if(Torch_VERSION VERSION_LESS 2.10)
+    message(FATAL_ERROR "A CUDA build needs LibTorch 2.10 or later, and this is ${Torch_VERSION}")
+  endif()
   # It must be the NCCL that LibTorch loads.
   find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
   find_library(NCCL_LIBRARY nccl REQUIRED)
