@@ -5,9 +5,10 @@ CUDA ?= 0
 
 ifeq ($(CUDA),1)
   ENV := .env-cuda
+  TOOLKIT := .env-nvcc-12.9
   BUILD := build/cuda
   ARCHITECTURES ?= 60;70;75;80;86;90;100;120
-  OPTIONS = $(call with_cuda,$(ENV),$(ARCHITECTURES),$(ENV))
+  OPTIONS = $(call with_cuda,$(TOOLKIT),$(ARCHITECTURES))
 else
   ENV := .env
   BUILD := build/cpu
@@ -20,9 +21,9 @@ configure = PATH="$(call tool,$(1)):$$PATH" cmake -S . -G Ninja --log-level=ERRO
   -DCMAKE_PREFIX_PATH="$(CURDIR)/$(1)" -DTARJUMA_WERROR=ON \
   -DCMAKE_C_COMPILER="$(call tool,$(1),gcc)" -DCMAKE_CXX_COMPILER="$(call tool,$(1),g++)" \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(call tool,$(1))ccache" -DMPIEXEC_EXECUTABLE="$(call tool,$(1))mpirun"
-# The host compiler's environment, the architectures, and nvcc's environment.
+# nvcc's environment, and the architectures.
 with_cuda = -DTARJUMA_CUDA=ON -DTARJUMA_ARCHITECTURES="$(2)" \
-  -DCMAKE_CUDA_COMPILER="$(call tool,$(3))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)"
+  -DCMAKE_CUDA_COMPILER="$(call tool,$(1))nvcc" -DCMAKE_CUDA_HOST_COMPILER="$(call tool,$(1),g++)"
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
@@ -33,7 +34,7 @@ all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target tarjuma
 	ln -sf $(notdir $(BUILD))/tarjuma build/tarjuma
 
-configure: $(ENV)/.complete
+configure: $(addsuffix /.complete,$(ENV) $(TOOLKIT))
 	@$(call configure,$(ENV)) -B $(BUILD) -DTARJUMA_ENVIRONMENT="$(CURDIR)/$(ENV)" $(OPTIONS)
 
 demo: all
@@ -68,7 +69,7 @@ lint: configure .env-lint/.complete
 	  --extra-arg=--gcc-toolchain="$(CURDIR)/$(ENV)" --extra-arg=--sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
 ifeq ($(CUDA),1)
 	$(TIDY) $(filter %.cu,$(SOURCES)) -- -std=c++20 -I. --cuda-host-only -Wno-unknown-cuda-version \
-	  --cuda-path="$(ENV)/targets/x86_64-linux" -nocudalib $(TIDY_FLAGS)
+	  --cuda-path="$(TOOLKIT)/targets/x86_64-linux" -nocudalib $(TIDY_FLAGS)
 endif
 
 format: .env-lint/.complete
@@ -126,7 +127,7 @@ BUNDLE_ARCHITECTURES = $(if $(filter 12.6,$(WHEEL_CUDA)),60;70;75;80;86;90,75;80
 
 bundle: .env-bundle/.complete $(NVCC_ENV)/.complete | $(WHEEL)
 	@$(call configure,.env-bundle) -B build/bundle-$(WHEEL_CUDA) -DTARJUMA_WHEEL="$(abspath $(WHEEL))" \
-	  $(call with_cuda,.env-bundle,$(BUNDLE_ARCHITECTURES),$(NVCC_ENV))
+	  $(call with_cuda,$(NVCC_ENV),$(BUNDLE_ARCHITECTURES))
 	.env-bundle/bin/cmake --build build/bundle-$(WHEEL_CUDA) --parallel $(JOBS)
 	bundle/pack .env-bundle build/bundle-$(WHEEL_CUDA) "$(WHEEL)" build/tarjuma-gpu.tar.xz
 
@@ -142,16 +143,20 @@ clean:
 
 CREATE = environments/create $(@D) $(addprefix --file ,$^)
 
+# CMake remembers its compiler, so a new environment starts a new build.
 .env/.complete: environments/common.txt environments/cpu.txt
+	rm -rf build/cpu build/sanitize
 	$(CREATE)
 
 .env-cuda/.complete: environments/common.txt environments/cuda.txt
+	rm -rf build/cuda
 	CONDA_OVERRIDE_CUDA=12.9 $(CREATE)
 
 .env-bundle/.complete: environments/common.txt environments/bundle.txt
+	rm -rf build/bundle-*
 	$(CREATE)
 
-# Apart from the libraries, since Open MPI's package allows no CUDA 13 beside it.
+# Apart, since nvcc takes only an older GCC: 13 is the last that suits every CUDA from 12.6 on.
 .env-nvcc-%/.complete:
 	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$* gxx_linux-64=13
 

@@ -7,7 +7,7 @@ if(TARJUMA_CUDA)
   list(GET TARJUMA_ARCHITECTURES -1 newest)
   list(APPEND architectures ${newest}-virtual)
   set(CMAKE_CUDA_ARCHITECTURES ${architectures})
-  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD 20)  # nvcc's newest.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   # The runtime is the one beside nvcc, which CMake links, whatever other toolkit the system has.
@@ -45,6 +45,8 @@ if(TARJUMA_CUDA)
   if(Torch_VERSION VERSION_LESS 2.10)
     message(FATAL_ERROR "A CUDA build needs LibTorch 2.10 or later, and this is ${Torch_VERSION}")
   endif()
+  # nvcc's host compiler is older than ours, and its libraries must not be linked.
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES})
   # It must be the NCCL that LibTorch loads.
   find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
   find_library(NCCL_LIBRARY nccl REQUIRED)

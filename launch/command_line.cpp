@@ -247,7 +247,7 @@ void add_submit(Commands& commands) {
       .add_option_function<std::vector<std::string>>(
           "--sbatch",
           [&requests = options.requests](const std::vector<std::string>& more) {
-            requests.insert(requests.end(), more.begin(), more.end());
+            requests.append_range(more);
           },
           "Any other, as in --sbatch=--qos=long")
       ->allow_extra_args(false);

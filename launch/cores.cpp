@@ -86,7 +86,7 @@ CorePlan::CorePlan(Communicator& communicator, int threads)
     ++bindings;
   }
   Cpus pool = launcher_cpus();
-  pool.insert(bound.begin(), bound.end());
+  pool.insert_range(bound);
   node_ = group_by_core(pool);
 
   const bool are_apart = bindings == bound.size();

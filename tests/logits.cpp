@@ -30,7 +30,7 @@ void write_logits(const std::vector<std::string>& words) {
   Batch batch;
   if (words[3].empty()) {
     std::vector<int32_t> places(source.tokens.size());
-    std::iota(places.begin(), places.end(), 0);
+    std::ranges::iota(places, 0);
     batch.append({source.tokens, places, std::vector(places.size(), source.language), places,
                   source.tokens});
   } else {

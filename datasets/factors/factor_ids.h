@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 // The ids of a piece's true factors. In memory they share one integer, which is zero if it has
 // none.
@@ -22,7 +23,7 @@ struct FactorField {
 
 constexpr FactorField field_of(Factor factor) {
   constexpr std::array<FactorField, 3> kFields{{{0, (1 << 18) - 1}, {18, (1 << 10) - 1}, {28, 7}}};
-  return kFields[static_cast<size_t>(factor)];
+  return kFields[std::to_underlying(factor)];
 }
 constexpr int32_t pack_factor(Factor factor, int32_t id) { return id << field_of(factor).shift; }
 constexpr int32_t unpack_factor(Factor factor, int32_t packed) {

@@ -70,7 +70,7 @@ std::vector<FactoredWord> read_factored(std::string_view line) {
   std::vector<FactoredWord> words;
   for (std::string_view fields : split_at_blanks(line)) {
     const std::string text = unescape(take_field(fields));
-    const bool has_stem = fields.find('|') != std::string_view::npos;
+    const bool has_stem = fields.contains('|');
     const std::string stem = has_stem ? unescape(take_field(fields)) : to_lower(text);
     if (!text.empty()) words.push_back({text, stem, unescape(fields)});
   }

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "datasets/factors/english_words.h"
 #include "datasets/factors/factored_text.h"
@@ -105,12 +106,12 @@ FactorMethod Factoring::method_for(const std::string& language) const {
 }
 
 bool Factoring::is_given(const std::string& language) const {
-  return std::ranges::count(given_, language) > 0;
+  return std::ranges::contains(given_, language);
 }
 
 int32_t Factoring::size_of(Factor factor) const {
   if (factor == Factor::part) return kWordParts;
-  return kFirstListedFactor + static_cast<int32_t>(ids_.at(static_cast<size_t>(factor)).size());
+  return kFirstListedFactor + static_cast<int32_t>(ids_.at(std::to_underlying(factor)).size());
 }
 
 std::vector<FactoredWord> Factoring::analyse(std::string_view line,
@@ -136,7 +137,7 @@ std::string Factoring::spell(std::string_view line, const std::string& language,
 void Factoring::list_factors(const FactorCounts& counts, int64_t most_stems) {
   if (!folder_.empty()) return;
   for (const Factor factor : {Factor::stem, Factor::tag}) {
-    const auto index = static_cast<size_t>(factor);
+    const auto index = std::to_underlying(factor);
     std::vector<std::pair<int64_t, std::string>> ranked;
     for (const auto& [name, count] : counts.at(index)) {
       if (count > 1) ranked.emplace_back(-count, name);
@@ -150,7 +151,7 @@ void Factoring::list_factors(const FactorCounts& counts, int64_t most_stems) {
 }
 
 int32_t Factoring::packed_id(Factor factor, const std::string& name) const {
-  const auto& ids = ids_.at(static_cast<size_t>(factor));
+  const auto& ids = ids_.at(std::to_underlying(factor));
   const auto found = ids.find(name);
   return pack_factor(factor, found == ids.end() ? kUnlistedFactor : found->second);
 }

@@ -11,15 +11,15 @@ struct Shape {
   explicit Shape(std::string_view stem) {
     bool after_vowel = false;
     for (const char& letter : stem) {
-      const bool is_vowel = std::string_view("aeiou").find(letter) != std::string_view::npos ||
+      const bool is_vowel = std::string_view("aeiou").contains(letter) ||
                             (letter == 'y' && &letter != stem.data() && !after_vowel);
       if (after_vowel && !is_vowel) ++measure;
       has_vowel |= is_vowel;
       last_three = (last_three << 1 | (is_vowel ? 1 : 0)) & 0b111;
       after_vowel = is_vowel;
     }
-    is_short = stem.size() >= 3 && last_three == 0b010 &&
-               std::string_view("wxy").find(stem.back()) == std::string_view::npos;
+    is_short =
+        stem.size() >= 3 && last_three == 0b010 && !std::string_view("wxy").contains(stem.back());
   }
 
   int measure = 0;  // How often a consonant follows a vowel.
@@ -61,8 +61,7 @@ void remove_inflection(std::string& word) {
     const Shape shape(word);
     const bool is_doubled =
         word.size() > 1 && word.back() == word[word.size() - 2] && (shape.last_three & 1) == 0;
-    if (is_doubled &&
-        std::string_view("bcdfghjkmnpqrtvwxy").find(word.back()) != std::string_view::npos) {
+    if (is_doubled && std::string_view("bcdfghjkmnpqrtvwxy").contains(word.back())) {
       word.pop_back();
     } else if (shape.measure == 1 && shape.is_short) {
       word += 'e';

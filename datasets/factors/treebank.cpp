@@ -24,8 +24,7 @@ void add_line(const std::string& line, const LineReader& reader, TaggedSentence&
                        reader.line_number());
     fields = {fields[1], fields[4]};
   }
-  if (fields.size() != 2 || fields[0].empty() || fields[1].empty() ||
-      fields[1].find(' ') != std::string::npos) {
+  if (fields.size() != 2 || fields[0].empty() || fields[1].empty() || fields[1].contains(' ')) {
     throw InputError("{}:{}: is neither CoNLL-U nor a word, a tab and a tag without spaces",
                      reader.name(), reader.line_number());
   }

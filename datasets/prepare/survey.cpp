@@ -124,7 +124,7 @@ Survey survey_text(const PrepareOptions& options, const Factoring& factoring, in
   std::set<std::string> all_languages;
   LineTable lines;
   for (const CorpusOptions& corpus : options.corpora) {
-    all_languages.insert(corpus.languages.begin(), corpus.languages.end());
+    all_languages.insert_range(corpus.languages);
     lines.emplace_back(corpus.parts.size());
   }
   const std::vector languages(all_languages.begin(), all_languages.end());

@@ -9,8 +9,6 @@ namespace tarjuma {
 
 namespace {
 
-void extend(auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); }
-
 // Ends a sequence whose tokens have been added.
 void close_sequence(PackedRows& rows, Key key) {
   for (uint64_t i = 0; rows.dropout_keys.size() < rows.tokens.size(); ++i) {
@@ -38,7 +36,7 @@ Sentence Sentence::framed(const Pieces& pieces, int32_t language, Token end_of_s
 
 Sequence Sequence::translation(Sentence source, const Sentence& target) {
   std::vector<int32_t> places(target.tokens.size() - 1);
-  std::iota(places.begin(), places.end(), 0);
+  std::ranges::iota(places, 0);
   return {.tokens = {target.tokens.begin(), target.tokens.end() - 1},
           .positions = places,
           .languages = std::vector(places.size(), target.language),
@@ -49,8 +47,8 @@ Sequence Sequence::translation(Sentence source, const Sentence& target) {
 }
 
 void PackedRows::append(const Sentence& sentence, Key key) {
-  extend(tokens, sentence.tokens);
-  extend(factors, sentence.factors);
+  tokens.append_range(sentence.tokens);
+  factors.append_range(sentence.factors);
   for (int32_t i = 0; i < std::ssize(sentence.tokens); ++i) positions.push_back(i);
   languages.resize(tokens.size(), sentence.language);
   close_sequence(*this, key);
@@ -59,11 +57,11 @@ void PackedRows::append(const Sentence& sentence, Key key) {
 void Batch::append(const Sequence& sequence) {
   for (const int32_t index : sequence.predicted) predicted.push_back(offsets.back() + index);
   predicted_offsets.push_back(static_cast<int32_t>(predicted.size()));
-  extend(tokens, sequence.tokens);
-  extend(positions, sequence.positions);
-  extend(languages, sequence.languages);
-  extend(targets, sequence.targets);
-  extend(factors, sequence.factors);
+  tokens.append_range(sequence.tokens);
+  positions.append_range(sequence.positions);
+  languages.append_range(sequence.languages);
+  targets.append_range(sequence.targets);
+  factors.append_range(sequence.factors);
   close_sequence(*this, sequence.key);
   if (!sequence.source.tokens.empty()) source.append(sequence.source, sequence.key.with("source"));
 }

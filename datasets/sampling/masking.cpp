@@ -13,7 +13,7 @@ namespace {
 void predict_next_tokens(Sequence& sequence) {
   sequence.targets.assign(sequence.tokens.begin() + 1, sequence.tokens.end());
   sequence.predicted.resize(sequence.targets.size());
-  std::iota(sequence.predicted.begin(), sequence.predicted.end(), 0);
+  std::ranges::iota(sequence.predicted, 0);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ enum class Objective : uint8_t { mlm, tlm, clm, mt, denoise, backtranslate };
 constexpr std::array<std::string_view, 6> kObjectiveNames{"mlm", "tlm",     "clm",
                                                           "mt",  "denoise", "backtranslate"};
 constexpr std::string_view name_of(Objective objective) {
-  return kObjectiveNames[static_cast<size_t>(objective)];
+  return kObjectiveNames[std::to_underlying(objective)];
 }
 // True if the encoder reads one sentence and the decoder writes another.
 constexpr bool has_source(Objective objective) { return objective >= Objective::mt; }
@@ -73,7 +73,7 @@ struct SamplingOptions {
   NoiseOptions noise;
 
   bool has_direction(const std::string& from, const std::string& to) const {
-    return directions.empty() || std::ranges::count(directions, from + '-' + to) > 0;
+    return directions.empty() || std::ranges::contains(directions, from + '-' + to);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "datasets/sampling/stage_sources.h"
 #include "support/arithmetic.h"
@@ -42,7 +43,7 @@ std::vector<double> source_chances(const std::vector<Source>& sources, Objective
         "training text", "parallel training text",
         "training text", "monolingual training text and a second language"};
     throw InputError("{} needs {}, and the stage has none", name_of(objective),
-                     kNeeds[static_cast<size_t>(objective)]);
+                     kNeeds[std::to_underlying(objective)]);
   }
   for (double& chance : chances) chance /= total;
   return chances;
@@ -92,7 +93,7 @@ Sampler::Draw Sampler::draw(int64_t step) {
   const Key key = key_.with("update").with(step);
   std::vector<double> weights(kObjectiveNames.size());
   for (const auto& [objective, weight] : options_.objectives) {
-    weights[static_cast<size_t>(objective)] = weight.at(step);
+    weights[std::to_underlying(objective)] = weight.at(step);
   }
   Draw draw{.objective = static_cast<Objective>(Random(key.with("objective")).choose(weights))};
   for (int64_t lane = first_lane_; lane < end_lane_; ++lane) draw_lane(lane, key.with(lane), draw);

@@ -10,7 +10,7 @@ namespace {
 Sequence end_to_end(std::initializer_list<Sentence> parts) {
   Sequence sequence;
   for (const Sentence& part : parts) {
-    sequence.tokens.insert(sequence.tokens.end(), part.tokens.begin(), part.tokens.end());
+    sequence.tokens.append_range(part.tokens);
     for (int32_t i = 0; i < std::ssize(part.tokens); ++i) sequence.positions.push_back(i);
     sequence.languages.resize(sequence.tokens.size(), part.language);
   }

@@ -20,7 +20,7 @@ class SourceFinder {
                     : std::min(options.stream_length, options.batch_tokens)) {
     for (const Corpus& corpus : data.manifest.corpora) {
       if (corpus.role != Role::train) continue;
-      training_languages_.insert(corpus.languages.begin(), corpus.languages.end());
+      training_languages_.insert_range(corpus.languages);
     }
   }
 

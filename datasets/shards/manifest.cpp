@@ -58,7 +58,7 @@ std::string Corpus::list_drops() const {
 
 std::vector<std::string> Manifest::languages() const {
   std::set<std::string> all;
-  for (const Corpus& corpus : corpora) all.insert(corpus.languages.begin(), corpus.languages.end());
+  for (const Corpus& corpus : corpora) all.insert_range(corpus.languages);
   return {all.begin(), all.end()};
 }
 

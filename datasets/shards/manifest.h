@@ -6,13 +6,14 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tarjuma {
 
 enum class Role : uint8_t { train, valid, test };
 constexpr std::array<std::string_view, 3> kRoleNames{"train", "valid", "test"};
-constexpr std::string_view name_of(Role role) { return kRoleNames[static_cast<size_t>(role)]; }
+constexpr std::string_view name_of(Role role) { return kRoleNames[std::to_underlying(role)]; }
 
 struct Shard {
   std::string file;      // Relative to the data folder.

@@ -1,6 +1,10 @@
 #include "datasets/shards/shard_file.h"
 
+// GCC 16 warns wrongly where one of HighFive's base classes reads an earlier one.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
 #include <highfive/highfive.hpp>
+#pragma GCC diagnostic pop
 
 #include <algorithm>
 #include <array>

@@ -60,7 +60,7 @@ class Delimited final : public TableReader {
     const size_t end = std::min(line_.find(delimiter_, place_), line_.size());
     std::string cell = line_.substr(place_, end - place_);
     place_ = end;
-    if (quotes_ == Quotes::strict && cell.find('"') != std::string::npos) fail("has a stray quote");
+    if (quotes_ == Quotes::strict && cell.contains('"')) fail("has a stray quote");
     return cell;
   }
 

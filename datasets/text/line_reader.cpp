@@ -6,9 +6,7 @@
 
 namespace tarjuma {
 
-bool LineReader::would_wait() const {
-  return block_.find('\n') == std::string_view::npos && stream_.would_wait();
-}
+bool LineReader::would_wait() const { return !block_.contains('\n') && stream_.would_wait(); }
 
 bool LineReader::append_line(std::string& text) {
   const size_t start = text.size();

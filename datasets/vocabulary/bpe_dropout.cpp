@@ -34,7 +34,7 @@ BpeDropout::BpeDropout(const Vocabulary& vocabulary, double rate)
       if (left != ids.end() && right != ids.end())
         merges_[pair_of(left->second, right->second)] = token;
     }
-    if (std::ranges::count(characters, kNoMerge) == 0) characters_[token] = characters;
+    if (!std::ranges::contains(characters, kNoMerge)) characters_[token] = characters;
   }
 }
 
@@ -47,7 +47,7 @@ std::vector<Token> BpeDropout::resegment(std::span<const Token> pieces, Random& 
     if (i + 1 < pieces.size() && !starts_word_[pieces[i + 1]] && word.size() < kLongestWord)
       continue;
     merge(word, random);
-    all.insert(all.end(), word.begin(), word.end());
+    all.append_range(word);
     word.clear();
   }
   return all;

@@ -123,7 +123,7 @@ void CachedEncoder::append_word(std::string_view word, std::vector<Token>& token
   if (recent.word_hash != hash) {
     if (older.word_hash != hash) {
       const std::vector<Token> encoded = vocabulary().encode(word);
-      tokens.insert(tokens.end(), encoded.begin(), encoded.end());
+      tokens.append_range(encoded);
       if (encoded.size() > older.tokens.size()) return;
       older = {.word_hash = hash, .count = static_cast<int32_t>(encoded.size())};
       std::ranges::copy(encoded, older.tokens.begin());

@@ -41,7 +41,7 @@ int count_fruitless_starts(const fs::path& folder, const std::string& job) {
 bool was_cancelled(const std::string& job) {
   const std::string state =
       output_of({"squeue", "--noheader", "--states=all", "--jobs", job, "--format=%T %r"});
-  return !state.starts_with("RUNNING") && state.find("TimeLimit") == std::string::npos;
+  return !state.starts_with("RUNNING") && !state.contains("TimeLimit");
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ std::string fill_in(const SubmitOptions& options) {
       fmt::format("--output={}/slurm-%j.log", replace_all(out.string(), '%', "%%"))};
   if (options.gpus_per_node > 0)
     requests.push_back(fmt::format("--gpus-per-node={}", options.gpus_per_node));
-  requests.insert(requests.end(), options.requests.begin(), options.requests.end());
+  requests.append_range(options.requests);
 
   std::string filling;
   for (const std::string& request : requests) filling += directive(request);

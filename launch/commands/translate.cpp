@@ -72,7 +72,7 @@ ExitCode translate_command(const TranslateOptions& options) {
   keep_freed_memory();
 
   std::vector folders{options.model};
-  folders.insert(folders.end(), options.other_models.begin(), options.other_models.end());
+  folders.append_range(options.other_models);
   const LoadedModels models(folders, {options.from, options.to}, device->traits);
   if (!device->traits.place.is_cpu()) check_device(*device, models.options());
   const Ensemble ensemble = models.ensemble();

@@ -165,8 +165,7 @@ std::vector<CorpusOptions> identify_corpora(const InitOptions& options) {
   std::vector<CorpusOptions> corpora;
   add_parallel(options, Role::train, options.train, corpora);
   std::set<std::string> languages;
-  for (const CorpusOptions& corpus : corpora)
-    languages.insert(corpus.languages.begin(), corpus.languages.end());
+  for (const CorpusOptions& corpus : corpora) languages.insert_range(corpus.languages);
   for (const std::string& argument : options.mono) corpora.push_back(identify_mono(argument));
   add_parallel(options, Role::valid, options.valid, corpora);
   add_parallel(options, Role::test, options.test, corpora);

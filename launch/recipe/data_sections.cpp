@@ -91,7 +91,7 @@ CorpusOptions read_corpus(Section& section, const std::vector<CorpusOptions>& ea
     read_corpus_files(section, corpus);
   }
   const bool can_be_synthetic = corpus.role == Role::train && corpus.languages.size() == 2 &&
-                                std::ranges::count(corpus.languages, corpus.synthetic) > 0;
+                                std::ranges::contains(corpus.languages, corpus.synthetic);
   if (!corpus.synthetic.empty() && !can_be_synthetic)
     section.fail("synthetic", "must name one language of a parallel training corpus");
 
@@ -141,7 +141,7 @@ FactorOptions read_factors(Section& recipe, const std::vector<CorpusOptions>& co
   if (factors.method == FactorMethod::none) return factors;
   const auto check_language = [&](std::string_view key, const std::string& language) {
     const auto has_it = [&](const CorpusOptions& corpus) {
-      return std::ranges::count(corpus.languages, language) > 0;
+      return std::ranges::contains(corpus.languages, language);
     };
     if (std::ranges::none_of(corpora, has_it))
       section.fail(key, fmt::format("names {}, which no corpus has", language));
@@ -155,7 +155,7 @@ FactorOptions read_factors(Section& recipe, const std::vector<CorpusOptions>& co
   if (section.has("treebank") || section.has("tagger")) {
     section.read("english", factors.english);
     check_language("english", factors.english);
-    if (std::ranges::count(factors.given, factors.english) > 0) {
+    if (std::ranges::contains(factors.given, factors.english)) {
       section.fail("given",
                    fmt::format("has {}, which the tagger would factor again", factors.english));
     }
@@ -181,7 +181,7 @@ PrepareOptions read_text_sections(Section& recipe, const std::filesystem::path& 
         options.corpora.emplace_back(read_corpus(section, options.corpora));
     if (section.has("hold_out")) add_hold_outs(section, corpus, options.corpora);
   }
-  if (std::ranges::count(options.corpora, Role::train, &CorpusOptions::role) == 0) {
+  if (!std::ranges::contains(options.corpora, Role::train, &CorpusOptions::role)) {
     recipe.fail("corpus",
                 "is needed: give training text in [[corpus]], or a prepared folder in data");
   }

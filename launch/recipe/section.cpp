@@ -16,7 +16,7 @@ namespace {
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j <= b.size(); ++j) {
@@ -37,7 +37,7 @@ std::vector<fs::path> expand(const fs::path& folder, const std::string& pattern)
   if (fs::exists(folder / pattern)) return {folder / pattern};
   std::string escaped;
   for (const char c : folder.string()) {
-    if (std::string_view("*?[\\").find(c) != std::string_view::npos) escaped += '\\';
+    if (std::string_view("*?[\\").contains(c)) escaped += '\\';
     escaped += c;
   }
   glob_t matches{};

@@ -65,7 +65,7 @@ class Section {
   bool has(std::string_view key);
   bool has_table(std::string_view key) { return has(key) && table_->get(key)->is_table(); }
   // Makes keys known before they are read, so that a misspelt key is reported before a missing one.
-  void allow(std::initializer_list<const char*> keys) { known_.insert(keys.begin(), keys.end()); }
+  void allow(std::initializer_list<const char*> keys) { known_.insert_range(keys); }
   std::vector<std::string> keys() const;
   Section table(std::string_view key);
   std::vector<Section> tables(std::string_view key);

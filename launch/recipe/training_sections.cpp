@@ -250,7 +250,7 @@ TrainingOptions read_training_sections(Section& recipe) {
   const SamplingOptions sampling = read_sampling(recipe.table("sampling"));
   for (Section& section : stages) {
     StageOptions stage = read_stage(section, options, sampling);
-    if (std::ranges::count(options.stages, stage.name, &StageOptions::name) > 0) {
+    if (std::ranges::contains(options.stages, stage.name, &StageOptions::name)) {
       section.fail("name", "is also the name of an earlier stage");
     }
     options.stages.push_back(std::move(stage));

@@ -55,12 +55,12 @@ TEST(Packing, KeepsEverySequenceInOrderWithinTheLimit) {
     std::vector<Token> expected;
     for (Sequence& sequence : sequences) {
       sequence.tokens.assign(1 + random.below(60), static_cast<Token>(expected.size()));
-      expected.insert(expected.end(), sequence.tokens.begin(), sequence.tokens.end());
+      expected.append_range(sequence.tokens);
     }
     std::vector<Token> packed;
     for (const Batch& batch : pack(sequences, 50)) {
       EXPECT_TRUE(batch.tokens.size() <= 50 || batch.offsets.size() == 2);
-      packed.insert(packed.end(), batch.tokens.begin(), batch.tokens.end());
+      packed.append_range(batch.tokens);
     }
     EXPECT_EQ(packed, expected);
   }

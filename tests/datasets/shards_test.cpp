@@ -1,4 +1,8 @@
+// GCC 16 warns wrongly where one of HighFive's base classes reads an earlier one.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
 #include <highfive/highfive.hpp>
+#pragma GCC diagnostic pop
 
 #include "datasets/shards/indexing.h"
 #include "datasets/shards/shard_cache.h"

@@ -18,7 +18,7 @@
 namespace tarjuma::tests {
 
 Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 
@@ -89,7 +89,7 @@ Process::~Process() {
 void Process::wait_for_output(std::string_view text) const {
   const auto output = [&] { return read_file(scratch_.path() / "output"); };
   try {
-    wait_until(text, [&] { return output().find(text) != std::string::npos; });
+    wait_until(text, [&] { return output().contains(text); });
   } catch (const Error& error) {
     throw Error("{} in: {}", error.what(), output());
   }
@@ -149,10 +149,9 @@ save_every = 5
 
 Words ProgramTest::run_arguments(const std::string& out, const Words& options) const {
   Words arguments{"run", path("recipe.toml"), "--out", path(out)};
-  if (std::ranges::count(options, "--device") == 0)
-    arguments = arguments + Words{"--device", "cpu"};
+  if (!std::ranges::contains(options, "--device")) arguments = arguments + Words{"--device", "cpu"};
   for (const std::string& option : options) {
-    if (option.find('=') != std::string::npos) arguments.emplace_back("--set");
+    if (option.contains('=')) arguments.emplace_back("--set");
     arguments.push_back(option);
   }
   return arguments;

@@ -192,7 +192,7 @@ void Searcher::search_batch(std::span<Beam* const> batch, const SearchOptions& o
   const bool tracks_coverage = options.coverage_penalty != 0;
   const std::unique_ptr<Decoding> decoding = model_.start(prompts, tracks_coverage);
   std::vector<int32_t> parents(beams.size());
-  std::iota(parents.begin(), parents.end(), 0);
+  std::ranges::iota(parents, 0);
   std::vector<Token> tokens(beams.size(), end_of_sentence_);
 
   for (const Tensor* bans = &first_bans_; !beams.empty(); bans = &bans_) {
@@ -203,7 +203,7 @@ void Searcher::search_batch(std::span<Beam* const> batch, const SearchOptions& o
     parents.clear();
     tokens.clear();
     for (size_t i = 0; i < beams.size(); ++i) {
-      parents.insert(parents.end(), kept[i].begin(), kept[i].end());
+      parents.append_range(kept[i]);
       for (const Hypothesis& live : beams[i]->live()) tokens.push_back(live.pieces.back());
     }
     std::erase_if(beams, [](const Beam* beam) { return beam->live().empty(); });

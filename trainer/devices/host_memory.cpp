@@ -29,7 +29,7 @@ int64_t control_group_limit() {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
+    if (!is_unified && !line.contains(":memory:")) continue;
     fs::path group = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
     for (const fs::path& part : fs::path(line.substr(line.find(":/") + 1))) {
       group /= part.relative_path();

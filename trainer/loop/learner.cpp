@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "support/activity.h"
 #include "support/progress.h"
@@ -66,7 +67,7 @@ void Learner::learn(Update& update, int64_t step, double learning_rate,
   seconds_waited_ += waiting.seconds();
 
   const Tensor norm = optimiser_.apply(step, learning_rate, divisor);
-  const Tensor tally = tallies_[static_cast<int64_t>(update.objective)];
+  const Tensor tally = tallies_[std::to_underlying(update.objective)];
   const Tensor is_applied = norm.isfinite();
   const Tensor is_skipped = is_applied.logical_not();
   tally.narrow(0, 0, kScoreColumns) += score.masked_fill(is_skipped, 0);

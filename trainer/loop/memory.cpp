@@ -45,9 +45,7 @@ int64_t choose_micro_batch(ModelSize model, const DeviceTraits& device, int64_t 
 bool is_out_of_memory(const std::exception& error) {
   // LibTorch's CPU allocator, and cuBLAS, throw plain errors.
   const std::string_view message = error.what();
-  const auto says = [&](std::string_view text) {
-    return message.find(text) != std::string_view::npos;
-  };
+  const auto says = [&](std::string_view text) { return message.contains(text); };
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
          dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
          says("can't allocate memory") || says("CUBLAS_STATUS_ALLOC_FAILED");

@@ -40,7 +40,7 @@ ModelOptions first_model(const Job& job) {
         job.options.start_from.string(), job.data.folder.string());
   }
   for (const std::string& language : start.model.languages) {
-    if (std::ranges::count(model.languages, language) > 0) continue;
+    if (std::ranges::contains(model.languages, language)) continue;
     model.languages.push_back(language);
     add_factors(job.data.factoring, language, model.factors);
   }

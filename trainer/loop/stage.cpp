@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "support/activity.h"
 #include "support/error.h"
@@ -140,7 +141,7 @@ void Stage::log(Objective objective, double learning_rate, const Loader& loader)
     metrics_->report_training(state_, {objective, learning_rate, recent, spent(options_, state_)});
   }
   logged_ = pace_;
-  state_.tallies[static_cast<size_t>(objective)] = {};
+  state_.tallies[std::to_underlying(objective)] = {};
 }
 
 bool Stage::validate() {
@@ -182,7 +183,7 @@ void Stage::save(bool waits) {
   std::vector<double> cursors(sampler_.all_cursors());
   std::ranges::copy(cursors_, cursors.data() + sampler_.cursor_offset());
   job_.communicator.sum(cursors);
-  state_.cursors.assign(cursors.begin(), cursors.end());
+  state_.cursors.assign_range(cursors);
   saved_at_seconds_ = state_.seconds;
   if (metrics_ && saver_) {
     state_.metrics_bytes = metrics_->bytes();

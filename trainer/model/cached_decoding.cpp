@@ -20,7 +20,7 @@ class Transformer::CachedDecoding : public Decoding {
       batch.source.append(prompt.source, Key(0));
       languages_.push_back(prompt.language);
     }
-    std::iota(prompts_.begin(), prompts_.end(), 0);
+    std::ranges::iota(prompts_, 0);
     source_offsets_ = batch.source.offsets;
     longest_source_ = batch.longest();
     const Tensor encoded = model.encode_source({batch, place_}, {});

@@ -22,7 +22,7 @@ FactorTables::FactorTables(const ModelOptions& options, Parameters& parameters) 
   const auto& [stems, tags, languages] = options.factors;
   if (languages.empty()) return;
   for (const std::string& language : options.languages)
-    is_factored_.push_back(std::ranges::count(languages, language) > 0 ? 1 : 0);
+    is_factored_.push_back(std::ranges::contains(languages, language) ? 1 : 0);
   const auto declare = [&](const std::string& name, std::vector<int64_t> shape) {
     return parameters.declare("factors." + name, std::move(shape), {Initial::constant, 0});
   };

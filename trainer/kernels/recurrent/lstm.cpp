@@ -242,7 +242,7 @@ Tensor FeedingDecoder::run(const Tensor& embedded, const Attended& attended,
   states.push_back(zeros_like(first[0]));
   const auto done = std::make_shared<Run>(*this, embedded, attended, states, steps, dropout);
   std::vector inputs{embedded, attended.keys_values};
-  inputs.insert(inputs.end(), first.begin(), first.end());
+  inputs.append_range(first);
   return record(done->rows(), inputs,
                 [done](const Tensor& d_rows) { return done->differentiate(d_rows); });
 }
@@ -250,7 +250,7 @@ Tensor FeedingDecoder::run(const Tensor& embedded, const Attended& attended,
 void FeedingDecoder::step(const Tensor& embedded, const Attended& attended, LstmStates& states,
                           const Tensor& coverage) const {
   std::vector<int32_t> offsets(embedded.size(0) + 1);
-  std::iota(offsets.begin(), offsets.end(), 0);
+  std::ranges::iota(offsets, 0);
   const Run done(*this, embedded, attended, states, {offsets, embedded.device()}, {});
   states = done.last_states();
   if (coverage.defined()) coverage.add_(done.last_attention());

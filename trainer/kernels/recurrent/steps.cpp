@@ -12,7 +12,7 @@ Steps::Steps(std::span<const int32_t> offsets, at::Device place, bool backwards)
     return offsets[sequence + 1] - offsets[sequence];
   };
   std::vector<int32_t> sequences(offsets.size() - 1);
-  std::iota(sequences.begin(), sequences.end(), 0);
+  std::ranges::iota(sequences, 0);
   std::ranges::stable_sort(sequences, std::greater(), length_of);
   std::vector<int32_t> firsts(sequences.size());
   for (int32_t rank = 0; rank < std::ssize(sequences); ++rank) firsts[sequences[rank]] = rank;
