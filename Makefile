@@ -29,6 +29,7 @@ SOURCES = $(shell find comm datasets launch support tests trainer -name '*.cpp' 
 
 .PHONY: all configure demo test sanitize lint format bench bench-updates bench-lstm bench-commands bench-data bench-ranks check-kills check-peers bundle install package clean
 .NOTPARALLEL:
+.DELETE_ON_ERROR:
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target tarjuma
@@ -69,7 +70,7 @@ lint: configure .env-lint/.complete
 	  --extra-arg=--gcc-toolchain="$(CURDIR)/$(ENV)" --extra-arg=--sysroot="$$("$(CXX_IN_ENV)" -print-sysroot)"
 ifeq ($(CUDA),1)
 	$(TIDY) $(filter %.cu,$(SOURCES)) -- -std=c++20 -I. --cuda-host-only -Wno-unknown-cuda-version \
-	  --cuda-path="$(TOOLKIT)/targets/x86_64-linux" -nocudalib $(TIDY_FLAGS)
+	  --cuda-path="$(TOOLKIT)/targets/x86_64-linux" -isystem "$(ENV)/targets/x86_64-linux/include" -nocudalib $(TIDY_FLAGS)
 endif
 
 format: .env-lint/.complete
@@ -159,6 +160,10 @@ CREATE = environments/create $(@D) $(addprefix --file ,$^)
 # Apart, since nvcc takes only an older GCC: 13 is the last that suits every CUDA from 12.6 on.
 .env-nvcc-%/.complete:
 	$(CREATE) cuda-nvcc=$* cuda-cudart-dev=$* gxx_linux-64=13
+
+.env-peers/.complete: environments/peers.txt environments/peers-pypi.txt
+	environments/create $(@D) --file $<
+	$(@D)/bin/python -m pip install --quiet --requirement $(lastword $^)
 
 .env-opennmt/.complete .env-ctranslate2/.complete: .env-%/.complete: environments/%.txt .env-peers/.complete
 	rm -rf $(@D)

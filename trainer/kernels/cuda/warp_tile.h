@@ -28,8 +28,9 @@ struct WarpTile {
   TARJUMA_KERNEL Rows load(HeadRows<Element> from, int first) const {
     Rows rows;
     repeat<kOwnRows>([&](int r) {
-      const Pairs* start = reinterpret_cast<const Pairs*>(from[first + row(r)]) + warp.lane % 4;
-      repeat<kParts>([&](int part) { rows[r][part] = start[4 * part]; });
+      const Element* start = from[first + row(r)] + warp.lane % 4 * 8;
+      repeat<kParts>(
+          [&](int part) { rows[r][part] = *reinterpret_cast<const Pairs*>(start + 32 * part); });
     });
     return rows;
   }
